@@ -1,0 +1,1 @@
+//! Five Kubernetes finalizer controllers on kube-runtime.

@@ -1,0 +1,2 @@
+//! The `finale` command.
+fn main() {}

@@ -1,0 +1,1 @@
+//! Scenario tests for how Kubernetes controllers delete things.
