@@ -1,1 +1,5 @@
 //! A Kubernetes control plane as a deterministic state machine.
+
+mod builtin;
+
+pub use builtin::{BuiltinKind, builtin_kinds};
