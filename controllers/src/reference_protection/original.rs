@@ -5,9 +5,9 @@ use kube::Client;
 use super::shoot::{Kind, Shoot};
 use super::{Cached, FINALIZER, Live, decide};
 use crate::cache::{Cache, any_change};
-use crate::collection::{attempt_all, fan_out};
-use crate::error::Error;
-use crate::object::Key;
+use crate::collection::{Collection, attempt_all, fan_out};
+use crate::error::{Error, found};
+use crate::object::{Key, Meta};
 use crate::queue::{self, Next, Reconciler};
 use crate::{Timers, finalizer};
 
@@ -43,7 +43,7 @@ impl Reconciler for Controller {
         }
         match (holds, shoot.meta.has(FINALIZER)) {
             (true, false) => finalizer::add(&self.live.shoots, &shoot.meta, FINALIZER).await?,
-            (false, true) => finalizer::remove(&self.live.shoots, &shoot.meta, FINALIZER).await?,
+            (false, true) => release(&self.live.shoots, &shoot.meta).await?,
             _ => {}
         }
         Ok(Next::Idle)
@@ -55,7 +55,7 @@ impl Controller {
         let namespace = &shoot.meta.key.namespace;
         let referents = self.cached.of(kind).within(namespace);
         let unheld = decide::unheld(shoot, &self.cached.shoots.within(namespace), kind, &referents);
-        let releases = unheld.iter().map(|r| finalizer::remove(self.live.of(kind), r, FINALIZER));
+        let releases = unheld.iter().map(|r| release(self.live.of(kind), r));
         attempt_all(releases.collect()).await
     }
 
@@ -76,4 +76,9 @@ impl Controller {
         }
         Ok(!referent.is_exempt(kind))
     }
+}
+
+/// Upstream ignores every 404 here, even one for a namespace that was forced away.
+async fn release(kind: &Collection, object: &Meta) -> Result<(), Error> {
+    found(finalizer::remove(kind, object, FINALIZER).await).map(drop)
 }
