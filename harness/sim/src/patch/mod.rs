@@ -1,8 +1,16 @@
 //! Strategic merge, server-side apply and field ownership.
 
-use serde_json::Value;
+mod apply;
+mod field_set;
+mod managers;
+mod merge;
+mod ownership;
+mod strategic;
+mod typed;
 
-use crate::schema::Schema;
+pub use self::apply::apply;
+pub use self::ownership::{ignore_time_only_change, record_update};
+pub use self::strategic::strategic;
 
 /// Who makes a write, and through which endpoint.
 #[derive(Clone, Copy, Debug)]
@@ -49,39 +57,3 @@ pub enum Error {
     #[error("{0}")]
     Internal(String),
 }
-
-/// Applies a strategic merge patch. The result has yet to be checked, pruned and defaulted.
-pub fn strategic(_schema: &Schema, current: &Value, patch: &Value) -> Result<Value, Error> {
-    let mut merged = current.clone();
-    json_patch::merge(&mut merged, patch);
-    Ok(merged)
-}
-
-/// Server-side apply of `applied`, exactly as it was sent, onto `current`.
-///
-/// The result carries its new `managedFields`, so [`record_update`] must not follow. It has yet to
-/// be checked, pruned and defaulted. The caller checks the kind, the name and the namespace.
-pub fn apply(
-    _schema: &Schema,
-    current: Option<&Value>,
-    applied: &Value,
-    _writer: &Writer,
-    _force: bool,
-) -> Result<Value, Error> {
-    let mut merged = current.cloned().unwrap_or_default();
-    json_patch::merge(&mut merged, applied);
-    Ok(merged)
-}
-
-/// Sets the `managedFields` of `new` for a create, an update or any patch but apply.
-///
-/// Call it on the pruned and defaulted body, before the kind's own rules reset or add anything. It
-/// takes the old entries from `old` when `new` has none, and always for a subresource, so a status
-/// write must keep the `managedFields` set here. A write that changes nothing leaves them as they were.
-pub fn record_update(_schema: &Schema, _old: Option<&Value>, _new: &mut Value, _writer: &Writer) {}
-
-/// Undoes new `managedFields` times if they are all that differs, so that the write is a no-op.
-///
-/// Call it last, just before comparing `new` with `old`: a write whose changes were all reset or
-/// defaulted away has still touched its manager's time.
-pub fn ignore_time_only_change(_old: &Value, _new: &mut Value) {}
