@@ -186,3 +186,14 @@ const KINDS: &[BuiltinKind] = &[
     cluster(FLOW_CONTROL, "PriorityLevelConfiguration", "prioritylevelconfigurations")
         .with(&["status"]),
 ];
+
+/// The index of a kind in [`builtin_kinds`]. A misspelt one fails the build.
+pub(crate) const fn position(group: &str, kind: &str) -> usize {
+    let mut index = 0;
+    while !(KINDS[index].group.eq_ignore_ascii_case(group)
+        && KINDS[index].kind.eq_ignore_ascii_case(kind))
+    {
+        index += 1;
+    }
+    index
+}

@@ -1,5 +1,54 @@
-//! A Kubernetes control plane as a deterministic state machine.
+//! A Kubernetes 1.34 control plane as a deterministic state machine.
+//!
+//! It has no I/O, no tasks and no clock. The caller passes in HTTP requests and the time, and decides
+//! when the garbage collector and the namespace controller take each of their steps.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use finale_sim::{ControlPlane, Reply};
+//!
+//! let mut plane = ControlPlane::new(7);
+//! let mut now = Duration::ZERO;
+//! let delete = http::Request::delete("/api/v1/namespaces/kube-node-lease").body("".into())?;
+//! plane.handle(now, delete);
+//! while !plane.is_settled() {
+//!     if plane.ready_steps() > 0 {
+//!         plane.run_step(now, 0);
+//!     } else if let Some(timer) = plane.next_timer() {
+//!         now = timer;
+//!         plane.advance(now);
+//!     }
+//! }
+//! let get = http::Request::get("/api/v1/namespaces/kube-node-lease").body("".into())?;
+//! assert!(matches!(plane.handle(now, get), Reply::Complete(reply) if reply.status() == 404));
+//! assert_eq!(now, Duration::from_secs(5));
+//! # Ok::<(), http::Error>(())
+//! ```
 
+mod admission;
+mod api;
 mod builtin;
+mod catalog;
+mod condition;
+mod control_plane;
+mod controllers;
+mod json;
+mod kinds;
+mod patch;
+mod random;
+mod registry;
+mod schema;
+mod selector;
+mod status;
+mod store;
+mod time;
+mod validation;
+mod watch;
+mod wire;
 
 pub use builtin::{BuiltinKind, builtin_kinds};
+pub use control_plane::{ControlPlane, Reply};
+pub use controllers::Step;
+pub use time::EPOCH_SECONDS;
+pub use watch::{WatchId, WatchOutput};

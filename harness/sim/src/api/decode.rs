@@ -1,0 +1,146 @@
+//! From a request's body to an object that the registry can take.
+
+use serde_json::Value;
+
+use super::options::UnknownFields;
+use super::{PROTOBUF, Request};
+use crate::catalog::Resource;
+use crate::json::Json;
+use crate::registry::{Call, Server};
+use crate::status::{Failure, Result};
+use crate::wire;
+
+pub fn unsupported_media_type(accepted: &str) -> Failure {
+    let message = format!(
+        "the body of the request was in an unknown format - accepted media types include: {accepted}"
+    );
+    Failure::new(415, "UnsupportedMediaType", message)
+}
+
+pub fn parse_yaml(body: &[u8]) -> Result<Value, String> {
+    serde_json::from_slice(body)
+        .or_else(|_| serde_saphyr::from_slice(body).map_err(|error| error.to_string()))
+}
+
+/// Parses the body of a POST, a PUT or a DELETE.
+pub fn parse_body(request: &Request, resource: &Resource) -> Result<Value> {
+    let parsed = match request.content_type {
+        "" | "application/json" => serde_json::from_slice(request.body)
+            .map_err(|error| format!("json parse error: {error}")),
+        "application/yaml" => parse_yaml(request.body),
+        PROTOBUF if resource.custom.is_none() => {
+            wire::decode_protobuf(request.body).map_err(|error| error.to_string())
+        }
+        _ => {
+            return Err(unsupported_media_type(
+                "application/json, application/yaml, application/vnd.kubernetes.protobuf",
+            ));
+        }
+    };
+    let object = parsed.and_then(|value| {
+        if value.is_object() { Ok(value) } else { Err("the body is not an object".into()) }
+    });
+    object.map_err(|why| {
+        Failure::bad_request(format!(
+            "the object provided is unrecognized (must be of type {}): {why}",
+            resource.kind
+        ))
+    })
+}
+
+/// Checks the name and the namespace against the URL, and fills in the namespace.
+pub fn place(call: &Call, object: &mut Value, named: bool) -> Result<()> {
+    let metadata = &mut object["metadata"];
+    if !call.resource.namespaced {
+        metadata.unset("namespace");
+    } else if metadata["namespace"].text().is_empty() {
+        metadata["namespace"] = call.namespace.into();
+    } else if metadata["namespace"] != call.namespace {
+        return Err(Failure::bad_request(
+            "the namespace of the provided object does not match the namespace sent on the request",
+        ));
+    }
+    match metadata["name"].text() {
+        name if !named || name == call.name => Ok(()),
+        "" => Err(Failure::bad_request(format!(
+            "the name of the object ({} based on URL) was undeterminable: name must be provided",
+            call.name
+        ))),
+        name => Err(Failure::bad_request(format!(
+            "the name of the object ({name}) does not match the name on the URL ({})",
+            call.name
+        ))),
+    }
+}
+
+impl Server {
+    /// Does what decoding into the server's types does: checks, prunes and defaults.
+    pub(super) fn decode(
+        &mut self,
+        resource: &Resource,
+        object: &mut Value,
+        unknown_fields: UnknownFields,
+    ) -> Result<(), String> {
+        if !object.is_object() {
+            return Err("the result is not an object".into());
+        }
+        for (key, label, expected) in
+            [("kind", "Kind", &resource.kind), ("apiVersion", "apiVersion", &resource.api_version)]
+        {
+            match object[key].text() {
+                "" if resource.custom.is_some() => {
+                    return Err(format!("Object '{label}' is missing"));
+                }
+                "" => object[key] = expected.as_str().into(),
+                given if given == expected || resource.custom.is_some() => {}
+                _ => {
+                    return Err(format!(
+                        "no kind {} is registered for version {}",
+                        object["kind"], object["apiVersion"]
+                    ));
+                }
+            }
+        }
+        let schema = resource.schema();
+        schema.check_types(object).map_err(|error| error.to_string())?;
+        let complaints =
+            schema.prune(object).into_iter().map(|path| format!("unknown field {path:?}"));
+        match unknown_fields {
+            UnknownFields::Ignore => {}
+            UnknownFields::Warn => complaints.for_each(|complaint| self.warn(complaint)),
+            UnknownFields::Refuse => {
+                let complaints: Vec<_> = complaints.collect();
+                if !complaints.is_empty() {
+                    return Err(format!("strict decoding error: {}", complaints.join(", ")));
+                }
+            }
+        }
+        schema.apply_defaults(object);
+        Ok(())
+    }
+
+    /// The object that a POST or a PUT carries.
+    pub(super) fn decode_body(
+        &mut self,
+        request: &Request,
+        resource: &Resource,
+        unknown_fields: UnknownFields,
+    ) -> Result<Value> {
+        let mut object = parse_body(request, resource)?;
+        self.decode(resource, &mut object, unknown_fields).map_err(|why| {
+            let kind = object["kind"].as_str().unwrap_or(&resource.kind);
+            Failure::bad_request(format!(
+                "{kind} in version {:?} cannot be handled as a {}: {why}",
+                resource.version, resource.kind
+            ))
+        })?;
+        if object["apiVersion"] != resource.api_version {
+            return Err(Failure::bad_request(format!(
+                "the API version in the data ({}) does not match the expected API version ({})",
+                object["apiVersion"].text(),
+                resource.api_version
+            )));
+        }
+        Ok(object)
+    }
+}

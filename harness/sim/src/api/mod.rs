@@ -1,0 +1,146 @@
+//! The HTTP surface of the API server.
+
+mod decode;
+mod discovery;
+mod format;
+mod json_patch;
+mod options;
+mod patch;
+mod read;
+mod route;
+mod scale;
+mod write;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, HeaderName, USER_AGENT, WARNING};
+use http::{HeaderValue, Method, Response, StatusCode};
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+pub use format::Format;
+use options::Query;
+
+use crate::catalog::Resource;
+use crate::registry::{Page, Server};
+use crate::status::{Failure, Result};
+use crate::store::Object;
+use crate::watch::Subscription;
+
+const JSON: &str = "application/json";
+const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+const BODY_LIMIT: usize = 3 * 1024 * 1024;
+
+/// What the handlers need of a request.
+struct Request<'a> {
+    method: &'a Method,
+    query: Query<'a>,
+    accept: &'a str,
+    /// Without its parameters.
+    content_type: &'a str,
+    user_agent: &'a str,
+    body: &'a [u8],
+}
+
+impl Request<'_> {
+    fn manager(&self) -> &str {
+        let names = [
+            self.query.text("fieldManager"),
+            self.user_agent.split('/').next().unwrap_or_default(),
+        ];
+        names.into_iter().find(|name| !name.is_empty()).unwrap_or("unknown")
+    }
+}
+
+/// A handler's result, before it is put in the format that the client asked for.
+enum Answer {
+    Object(u16, Arc<Object>),
+    List(Page),
+    Json(Value),
+    Watch(Box<Subscription>),
+}
+
+impl Answer {
+    fn render(self, resource: &Resource, format: &Format, server: &Server) -> Result<Outcome> {
+        // Only tables show ages.
+        let now =
+            if matches!(format, Format::Table { .. }) { server.timestamp() } else { String::new() };
+        let (code, body) = match self {
+            Self::Object(code, object) => (code, format.object(resource, &object, &now, true)?),
+            Self::List(page) => (200, format.list(resource, page, &now)?),
+            Self::Json(value) => return Ok(Outcome::json(&value)),
+            Self::Watch(subscription) => return Ok(Outcome::Watch(subscription)),
+        };
+        Ok(Outcome::Body { code, content_type: JSON, body })
+    }
+}
+
+enum Outcome {
+    Body { code: u16, content_type: &'static str, body: Bytes },
+    Watch(Box<Subscription>),
+}
+
+impl Outcome {
+    fn json(value: &Value) -> Self {
+        Self::Body { code: 200, content_type: JSON, body: value.to_string().into() }
+    }
+
+    fn text(code: u16, text: &'static str) -> Self {
+        Self::Body { code, content_type: "text/plain; charset=utf-8", body: text.into() }
+    }
+}
+
+pub enum Served {
+    Complete(Response<Bytes>),
+    Watch(Box<Subscription>),
+}
+
+impl Server {
+    pub fn serve(&mut self, request: &http::Request<Bytes>) -> Served {
+        self.warnings.clear();
+        let (code, content_type, body) = match self.try_serve(request) {
+            Ok(Outcome::Watch(subscription)) => return Served::Watch(subscription),
+            Ok(Outcome::Body { code, content_type, body }) => (code, content_type, body),
+            Err(failure) => (failure.code, JSON, failure.to_status().to_string().into()),
+        };
+        let mut response = Response::new(body);
+        *response.status_mut() = StatusCode::from_u16(code).expect("status codes are constants");
+        let headers = response.headers_mut();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        for warning in self.warnings.drain(..) {
+            // As on a real server, a warning that cannot be a header is dropped.
+            if let Ok(value) = HeaderValue::try_from(format!("299 - {warning:?}")) {
+                headers.append(WARNING, value);
+            }
+        }
+        Served::Complete(response)
+    }
+
+    fn try_serve(&mut self, request: &http::Request<Bytes>) -> Result<Outcome> {
+        if request.headers().keys().any(|name| name.as_str().starts_with("impersonate-")) {
+            return Err(Failure::unmodelled("impersonation or RBAC"));
+        }
+        if request.body().len() > BODY_LIMIT {
+            return Err(Failure::new(
+                413,
+                "RequestEntityTooLarge",
+                format!("Request entity too large: limit is {BODY_LIMIT}"),
+            ));
+        }
+        let header = |name: HeaderName| {
+            request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+        };
+        let parts = Request {
+            method: request.method(),
+            query: Query::parse(request.uri().query().unwrap_or_default()),
+            accept: header(ACCEPT),
+            content_type: header(CONTENT_TYPE).split(';').next().unwrap_or_default().trim(),
+            user_agent: header(USER_AGENT),
+            body: request.body(),
+        };
+        let path = percent_decode_str(request.uri().path()).decode_utf8_lossy();
+        let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+        self.route(&parts, &segments)
+    }
+}

@@ -1,0 +1,231 @@
+//! From a path and a method to the code that answers.
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::discovery::{Discovery, UNMODELLED};
+use super::format::MediaRange;
+use super::{Answer, Format, Outcome, Request};
+use crate::catalog::{API_SERVICES, BUILTINS, NAMESPACES, Resource, api_version};
+use crate::registry::{Call, Server};
+use crate::status::{Failure, Result};
+use crate::store::Key;
+use crate::validation::names;
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+fn page_not_found() -> Outcome {
+    Outcome::text(404, "404 page not found\n")
+}
+
+/// What an unknown path under `group` gets: a Status only if the group is built in.
+fn unknown_in(group: &str) -> Result<Outcome> {
+    let built_in = BUILTINS.iter().any(|it| it.group == group)
+        || UNMODELLED.iter().any(|it| it.group == group);
+    if built_in { Err(Failure::no_such_path()) } else { Ok(page_not_found()) }
+}
+
+fn version() -> Value {
+    json!({
+        "major": "1", "minor": "34", "emulationMajor": "1", "emulationMinor": "34",
+        "minCompatibilityMajor": "1", "minCompatibilityMinor": "33", "gitVersion": "v1.34.3+finale",
+        "gitCommit": "", "gitTreeState": "", "buildDate": "", "goVersion": "", "compiler": "", "platform": "",
+    })
+}
+
+/// The part of a path after the group and version.
+struct Target<'a> {
+    namespace: &'a str,
+    plural: &'a str,
+    name: &'a str,
+    subresource: Option<&'a str>,
+}
+
+impl<'a> Target<'a> {
+    fn parse(path: &[&'a str]) -> Self {
+        let (namespace, rest) = match path {
+            ["namespaces", _, "status" | "finalize"] => ("", path),
+            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
+            _ => ("", path),
+        };
+        let part = |index: usize| rest.get(index).copied();
+        Self {
+            namespace,
+            plural: part(0).unwrap_or_default(),
+            name: part(1).unwrap_or_default(),
+            subresource: part(2),
+        }
+    }
+}
+
+impl Server {
+    pub(super) fn route(&mut self, request: &Request, path: &[&str]) -> Result<Outcome> {
+        match *path {
+            ["apis", group, version, ..]
+                if self.catalog.aggregated().any(|(_, g, v)| (g, v) == (group, version)) =>
+            {
+                self.call_aggregated(group, version)
+            }
+            ["api", version, ref rest @ ..] if !rest.is_empty() => {
+                self.route_resource(request, "", version, rest)
+            }
+            ["apis", group, version, ref rest @ ..] if !rest.is_empty() => {
+                self.route_resource(request, group, version, rest)
+            }
+            _ if request.method != Method::GET => Err(Failure::method_not_allowed()),
+            ["healthz" | "livez" | "readyz"] => Ok(Outcome::text(200, "ok")),
+            ["version"] => Ok(Outcome::json(&version())),
+            ["api" | "apis", ..] | ["openapi", "v3", ..] => self.discover(request, path),
+            []
+            | [
+                "healthz" | "livez" | "readyz" | "openapi" | "metrics" | "logs" | "debug"
+                | "openid" | ".well-known",
+                ..,
+            ] => Err(Failure::unmodelled(format_args!("the path /{}", path.join("/")))),
+            _ => Ok(page_not_found()),
+        }
+    }
+
+    fn call_aggregated(&self, group: &str, version: &str) -> Result<Outcome> {
+        let key = Key::new("", &format!("{version}.{group}"));
+        let registration = self.store.get(API_SERVICES, &key);
+        match registration
+            .and_then(|registration| self.unreachable(&registration.value()["spec"]["service"]))
+        {
+            Some(_) => Ok(Outcome::text(503, "service unavailable\n")),
+            None => Err(Failure::unmodelled(format_args!(
+                "calls to the aggregated API {group}/{version}"
+            ))),
+        }
+    }
+
+    fn discover(&self, request: &Request, path: &[&str]) -> Result<Outcome> {
+        let discovery = Discovery::new(&self.catalog);
+        let wants_aggregated = MediaRange::list(request.accept).any(|range| {
+            range.is_json()
+                && range.target() == ("apidiscovery.k8s.io", "v2", "APIGroupDiscoveryList")
+        });
+        let (group, document) = match *path {
+            [root] if wants_aggregated => {
+                let body = discovery.aggregated(root == "api").to_string().into();
+                return Ok(Outcome::Body { code: 200, content_type: AGGREGATED, body });
+            }
+            ["api"] => (
+                "",
+                Some(
+                    json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}),
+                ),
+            ),
+            ["apis"] => ("", Some(discovery.group_list())),
+            ["api", version] => ("", discovery.resource_list("", version)),
+            ["apis", group] => (group, discovery.group(group)),
+            ["apis", group, version] => (group, discovery.resource_list(group, version)),
+            ["openapi", "v3"] => ("", Some(discovery.openapi_index())),
+            ["openapi", "v3", "api", version] => ("", discovery.openapi_document("", version)),
+            ["openapi", "v3", "apis", group, version] => {
+                (group, discovery.openapi_document(group, version))
+            }
+            _ => return Ok(page_not_found()),
+        };
+        document.map_or_else(|| unknown_in(group), |document| Ok(Outcome::json(&document)))
+    }
+
+    fn route_resource(
+        &mut self,
+        request: &Request,
+        group: &str,
+        version: &str,
+        path: &[&str],
+    ) -> Result<Outcome> {
+        if path[0] == "watch" {
+            return Err(Failure::unmodelled("the deprecated /watch/ paths"));
+        }
+        let target = Target::parse(path);
+        let Some(resource) = self.catalog.find(group, version, target.plural).cloned() else {
+            if version == "v1"
+                && UNMODELLED.iter().any(|it| it.group == group && it.plural == target.plural)
+            {
+                return Err(Failure::unmodelled(format_args!(
+                    "{} in {}",
+                    target.plural,
+                    api_version(group, version)
+                )));
+            }
+            return unknown_in(group);
+        };
+        let reads_collection = target.name.is_empty() && request.method == Method::GET;
+        if resource.namespaced == target.namespace.is_empty()
+            && !(resource.namespaced && reads_collection)
+        {
+            let listable =
+                resource.custom.is_none() && resource.namespaced && target.name.is_empty();
+            return if listable { Err(Failure::method_not_allowed()) } else { unknown_in(group) };
+        }
+        for (part, text) in [("Name", target.name), ("Namespace", target.namespace)] {
+            if let Some(problem) = names::path_segment(text).first() {
+                return Err(Failure::bad_request(format!(
+                    "{part} parameter invalid: {text:?}: {problem}"
+                )));
+            }
+        }
+        self.warnings.extend(resource.deprecation());
+        let call = Call {
+            resource: &resource,
+            namespace: target.namespace,
+            name: target.name,
+            subresource: target.subresource,
+            manager: request.manager(),
+            dry_run: false,
+        };
+        let format = Format::negotiate(request.accept, request.query.text("includeObject"))?;
+        let answer = self.dispatch(request, call, &format)?;
+        answer.render(&resource, &format, self)
+    }
+
+    fn dispatch(&mut self, request: &Request, call: Call, format: &Format) -> Result<Answer> {
+        let (resource, named) = (call.resource, !call.name.is_empty());
+        let method = request.method.as_str();
+        match (call.subresource, method) {
+            (None, "GET") if named => self.get(request, call),
+            (None, "GET") if request.query.flag("watch") == Some(true) => {
+                self.subscribe(request, call, format)
+            }
+            (None, "GET") => self.read_page(request, &call).map(Answer::List),
+            (None, "POST") if !named || resource.custom.is_some() => self.post(request, call),
+            (None, "PUT") if named => self.put(request, call),
+            (None, "PATCH") if named => self.patch(request, call),
+            (None, "PUT" | "PATCH") if resource.custom.is_some() => {
+                Err(Failure::bad_request("name must be provided"))
+            }
+            (None, "DELETE") if named => self.delete_one(request, call),
+            (None, "DELETE") if resource.collection != NAMESPACES => {
+                self.delete_collection(request, call)
+            }
+            (Some(name), _) if !resource.has_subresource(name) => {
+                Err(if resource.custom.is_some() {
+                    call.not_found()
+                } else {
+                    Failure::no_such_path()
+                })
+            }
+            (Some("status"), "GET") => self.get(request, call),
+            (Some("status"), "PATCH") => self.patch(request, call),
+            (Some("status" | "finalize"), "PUT") => self.put(request, call),
+            (Some("scale"), "GET" | "PUT" | "PATCH") => self.scale(request, call),
+            (None | Some("status" | "finalize" | "scale"), _) => {
+                Err(wrong_method(resource, method))
+            }
+            (Some(name), _) => {
+                Err(Failure::unmodelled(format_args!("the subresource {}/{name}", resource.plural)))
+            }
+        }
+    }
+}
+
+fn wrong_method(resource: &Resource, method: &str) -> Failure {
+    match method {
+        _ if resource.custom.is_none() => Failure::method_not_allowed(),
+        "POST" => Failure::verb_not_supported(resource, "create"),
+        other => Failure::verb_not_supported(resource, &other.to_lowercase()),
+    }
+}

@@ -1,0 +1,112 @@
+//! The `scale` subresource.
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::decode::parse_body;
+use super::patch::{Flavour, patched, undecodable};
+use super::write::check_uid;
+use super::{Answer, Request};
+use crate::catalog::Resource;
+use crate::json::Json;
+use crate::registry::{Call, Server};
+use crate::status::{Failure, Result};
+use crate::validation::Report;
+
+/// The keys of the path that a CRD gives under `name`, or else of the built-in kinds' path.
+fn path<'a>(resource: &'a Resource, name: &str, builtin: &'a str) -> impl Iterator<Item = &'a str> {
+    resource
+        .custom
+        .as_ref()
+        .map_or(builtin, |version| version["subresources"]["scale"][name].text())
+        .split('.')
+        .skip(1)
+}
+
+fn selector_text(selector: &Value) -> String {
+    if let Some(text) = selector.as_str() {
+        return text.to_owned();
+    }
+    let labels = selector.get("matchLabels").unwrap_or(selector);
+    let equalities =
+        labels.entries().filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?)));
+    let expressions = selector["matchExpressions"].items().iter().map(|expression| {
+        let (key, values) =
+            (expression["key"].text(), expression["values"].texts().collect::<Vec<_>>().join(","));
+        match expression["operator"].text() {
+            "Exists" => key.to_owned(),
+            "DoesNotExist" => format!("!{key}"),
+            operator => format!("{key} {} ({values})", operator.to_lowercase()),
+        }
+    });
+    equalities.chain(expressions).collect::<Vec<_>>().join(",")
+}
+
+fn scale_of(resource: &Resource, object: &Value) -> Value {
+    let read =
+        |name, builtin| path(resource, name, builtin).fold(object, |parent, key| &parent[key]);
+    let observed = read("statusReplicasPath", ".status.replicas").integer();
+    let mut scale = json!({"kind": "Scale", "apiVersion": "autoscaling/v1", "metadata": {}, "spec": {}, "status": {"replicas": observed}});
+    for key in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
+        scale["metadata"].copy_from(&object["metadata"], key);
+    }
+    let wanted = read("specReplicasPath", ".spec.replicas").integer();
+    if wanted != 0 {
+        scale["spec"]["replicas"] = wanted.into();
+    }
+    if path(resource, "labelSelectorPath", ".spec.selector").next().is_some() {
+        scale["status"]["selector"] =
+            selector_text(read("labelSelectorPath", ".spec.selector")).into();
+    }
+    scale
+}
+
+impl Server {
+    pub(super) fn scale(&mut self, request: &Request, call: Call) -> Result<Answer> {
+        let resource = call.resource;
+        let current = self.load(&call)?.ok_or_else(|| call.not_found())?;
+        let before = scale_of(resource, &current.value);
+        let (wanted, options) = match *request.method {
+            Method::GET => return Ok(Answer::Json(before)),
+            Method::PUT => (parse_body(request, resource)?, "UpdateOptions"),
+            _ => match Flavour::of(request, resource)? {
+                Flavour::Apply => {
+                    return Err(Failure::unmodelled("server-side apply to the scale subresource"));
+                }
+                Flavour::Strategic => {
+                    (patched(Flavour::Merge, resource, &before, request.body)?, "PatchOptions")
+                }
+                flavour => (patched(flavour, resource, &before, request.body)?, "PatchOptions"),
+            },
+        };
+        let call = &Call { dry_run: request.query.write_options(options, false)?.dry_run, ..call };
+        let replicas: Option<i32> = serde_json::from_value(wanted["spec"]["replicas"].clone())
+            .map_err(|error| undecodable(&wanted, &error.to_string()))?;
+        if replicas.is_some_and(i32::is_negative) {
+            let mut report = Report::default();
+            report.invalid("spec.replicas", replicas, "must be greater than or equal to 0");
+            return Err(Failure::invalid("autoscaling", "Scale", call.name, &report.0));
+        }
+        check_uid(call, &wanted, Some(&current))?;
+
+        let mut new = current.value.clone();
+        let nested = path(resource, "specReplicasPath", ".spec.replicas")
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev();
+        let change = nested.fold(json!(replicas.unwrap_or(0)), |inner, key| json!({key: inner}));
+        if change["spec"].is_null() {
+            return Err(Failure::unmodelled(
+                "a scale subresource whose specReplicasPath is outside .spec",
+            ));
+        }
+        json_patch::merge(&mut new, &change);
+        if let Some(version) =
+            wanted["metadata"]["resourceVersion"].as_str().filter(|version| !version.is_empty())
+        {
+            new["metadata"]["resourceVersion"] = version.into();
+        }
+        self.record_fields(call, Some(&current.value), &mut new);
+        Ok(Answer::Json(scale_of(resource, &self.update(call, &current, new)?.value())))
+    }
+}

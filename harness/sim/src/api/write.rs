@@ -1,0 +1,97 @@
+//! POST, PUT and DELETE.
+
+use serde_json::{Value, json};
+
+use super::decode::{parse_body, place};
+use super::options::delete_options;
+use super::{Answer, Request};
+use crate::json::Json;
+use crate::registry::{Call, Current, DeleteOptions, Server};
+use crate::status::{self, Failure, Result};
+
+/// A PUT's uid is a precondition, where a patch's is a field to validate.
+pub fn check_uid(call: &Call, object: &Value, current: Option<&Current>) -> Result<()> {
+    let (wanted, actual) =
+        (object["metadata"]["uid"].text(), current.map_or("", |current| &current.stored.uid));
+    if wanted.is_empty() || wanted == actual {
+        return Ok(());
+    }
+    let resource = call.resource;
+    let group =
+        if resource.custom.is_some() { format!("{}/", resource.group) } else { String::new() };
+    let why = format_args!(
+        "StorageError: invalid object, Code: 4, Key: /registry/{group}{}/{}, ResourceVersion: 0, AdditionalErrorMsg: \
+         Precondition failed: UID in precondition: {wanted}, UID in object meta: {actual}",
+        resource.plural,
+        call.key()
+    );
+    Err(Failure::conflict(resource, call.name, why))
+}
+
+fn read_delete_options(request: &Request, call: &Call) -> Result<(DeleteOptions, bool)> {
+    delete_options(if request.body.is_empty() {
+        request.query.as_delete_body()?
+    } else {
+        parse_body(request, call.resource)?
+    })
+}
+
+impl Server {
+    pub(super) fn post(&mut self, request: &Request, call: Call) -> Result<Answer> {
+        let options = request.query.write_options("CreateOptions", false)?;
+        let call = &Call { dry_run: options.dry_run, ..call };
+        let mut object = self.decode_body(request, call.resource, options.unknown_fields)?;
+        place(call, &mut object, false)?;
+        for key in ["deletionTimestamp", "deletionGracePeriodSeconds"] {
+            object["metadata"].unset(key);
+        }
+        self.record_fields(call, None, &mut object);
+        Ok(Answer::Object(201, self.create(call, object)?))
+    }
+
+    pub(super) fn put(&mut self, request: &Request, call: Call) -> Result<Answer> {
+        let options = request.query.write_options("UpdateOptions", false)?;
+        let call = &Call { dry_run: options.dry_run, ..call };
+        let mut object = self.decode_body(request, call.resource, options.unknown_fields)?;
+        place(call, &mut object, true)?;
+        let current = self.load(call)?;
+        if current.is_none()
+            && !(call.resource.traits.create_on_update && call.subresource.is_none())
+        {
+            return Err(call.not_found());
+        }
+        check_uid(call, &object, current.as_ref())?;
+        self.record_fields(call, current.as_ref().map(|current| &current.value), &mut object);
+        match current {
+            Some(current) => Ok(Answer::Object(200, self.update(call, &current, object)?)),
+            None => {
+                object["metadata"].unset("resourceVersion");
+                Ok(Answer::Object(201, self.create(call, object)?))
+            }
+        }
+    }
+
+    pub(super) fn delete_one(&mut self, request: &Request, call: Call) -> Result<Answer> {
+        let (options, dry_run) = read_delete_options(request, &call)?;
+        let deletion = self.delete(&Call { dry_run, ..call }, &options)?;
+        if !deletion.as_status {
+            let code = if !deletion.removed && options.orphan == Some(false) { 202 } else { 200 };
+            return Ok(Answer::Object(code, deletion.object));
+        }
+        let mut details = status::details(&call.resource.group, &call.resource.plural, call.name);
+        details["uid"] = (*deletion.object.uid).into();
+        Ok(Answer::Json(
+            json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "details": details}),
+        ))
+    }
+
+    /// Answers with the objects as they were before.
+    pub(super) fn delete_collection(&mut self, request: &Request, call: Call) -> Result<Answer> {
+        let page = self.read_page(request, &call)?;
+        let (options, dry_run) = read_delete_options(request, &call)?;
+        for object in &page.objects {
+            self.delete(&Call { name: object.key.name(), dry_run, ..call }, &options)?;
+        }
+        Ok(Answer::List(page))
+    }
+}

@@ -1,0 +1,130 @@
+//! Who depends on whom, by uid, and which changes give the collector work.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::collector::{Standing, standing};
+use super::{Controllers, Item, Work};
+use crate::catalog::CORE_EVENTS;
+use crate::registry::Server;
+use crate::store::{Change, Object, Owner};
+use crate::validation::metadata::{FOREGROUND, ORPHAN};
+
+#[derive(Default)]
+pub struct Dependents {
+    pub all: BTreeSet<Item>,
+    /// Those with `blockOwnerDeletion` that are not yet being deleted.
+    pub live_blockers: BTreeSet<Item>,
+    /// How many references have `blockOwnerDeletion`.
+    pub blockers: usize,
+    /// The owner was seen to go, so it is known to be absent even once its kind is.
+    pub owner_gone: bool,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    dependents: BTreeMap<Arc<str>, Dependents>,
+    /// The objects that have ever waited for their dependents. The real collector never forgets that either.
+    pub waiting: BTreeMap<Arc<str>, Item>,
+}
+
+impl Graph {
+    pub fn dependents(&self, owner: &str) -> Option<&Dependents> {
+        self.dependents.get(owner)
+    }
+
+    pub fn all_dependents(&self, owner: &str) -> impl Iterator<Item = &Item> {
+        self.dependents(owner).into_iter().flat_map(|dependents| &dependents.all)
+    }
+
+    fn relink(&mut self, item: &Item, old: &[Owner], new: &[Owner], deleting: bool) {
+        for owner in old {
+            if let Some(dependents) = self.dependents.get_mut(&owner.uid) {
+                dependents.all.remove(item);
+                dependents.live_blockers.remove(item);
+                dependents.blockers -= usize::from(owner.blocking);
+            }
+        }
+        for owner in new {
+            let dependents = self.dependents.entry(owner.uid.clone()).or_default();
+            dependents.all.insert(item.clone());
+            dependents.blockers += usize::from(owner.blocking);
+            if owner.blocking && !deleting {
+                dependents.live_blockers.insert(item.clone());
+            }
+        }
+        for owner in old {
+            if self.dependents(&owner.uid).is_some_and(|dependents| dependents.all.is_empty()) {
+                self.dependents.remove(&owner.uid);
+            }
+        }
+    }
+}
+
+fn owners(state: &Option<Arc<Object>>) -> &[Owner] {
+    state.as_ref().map_or(&[], |object| &object.owners)
+}
+
+fn starts_waiting_on(change: &Change, finalizer: &str) -> bool {
+    let waits = |state: &Option<Arc<Object>>| {
+        state.as_ref().is_some_and(|object| object.deleting && object.has_finalizer(finalizer))
+    };
+    waits(&change.new) && !waits(&change.old)
+}
+
+impl Controllers {
+    pub(super) fn observe_ownership(&mut self, server: &Server, item: &Item, change: &Change) {
+        if change.collection == CORE_EVENTS {
+            return;
+        }
+        let (old, new, deleting) =
+            (owners(&change.old), owners(&change.new), change.object().deleting);
+        if old != new || change.old.as_ref().is_some_and(|old| old.deleting != deleting) {
+            self.graph.relink(item, old, new, deleting);
+        }
+        if change.new.is_none() {
+            self.graph.waiting.remove(&item.uid);
+            if let Some(dependents) = self.graph.dependents.get_mut(&item.uid) {
+                dependents.owner_gone = true;
+            }
+            self.queue_dependents(server, item);
+        }
+        let still_blocks =
+            |owner: &Owner| new.iter().any(|now| now.uid == owner.uid && now.blocking);
+        for owner in old
+            .iter()
+            .filter(|owner| change.new.is_none() || (owner.blocking && !still_blocks(owner)))
+        {
+            if let Some(waiting) = self.graph.waiting.get(&owner.uid) {
+                self.agenda.push(waiting, Work::Collect);
+            }
+        }
+        // A new reference to an owner that exists starts nothing, even if that owner is waiting.
+        let mut added = new.iter().filter(|owner| old.iter().all(|known| known.uid != owner.uid));
+        if added.any(|owner| {
+            !matches!(
+                standing(server, &self.graph, item, owner),
+                Ok(Standing::Solid | Standing::Waiting)
+            )
+        }) {
+            self.agenda.push(item, Work::Collect);
+        }
+        if starts_waiting_on(change, ORPHAN) {
+            self.agenda.push(item, Work::BeginOrphaning);
+        } else if starts_waiting_on(change, FOREGROUND) {
+            self.graph.waiting.insert(item.uid.clone(), item.clone());
+            self.queue_dependents(server, item);
+            self.agenda.push(item, Work::Collect);
+        }
+    }
+
+    fn queue_dependents(&mut self, server: &Server, owner: &Item) {
+        for dependent in self.graph.all_dependents(&owner.uid) {
+            if self.graph.waiting.contains_key(&dependent.uid)
+                || dependent.find(server).is_some_and(|object| !object.deleting)
+            {
+                self.agenda.push(dependent, Work::Collect);
+            }
+        }
+    }
+}

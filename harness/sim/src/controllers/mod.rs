@@ -1,0 +1,207 @@
+//! The built-in controllers, cut into steps of about one write each.
+//!
+//! They see every change at once. What the caller can reorder is when each of them acts on it.
+
+mod agenda;
+mod availability;
+mod collector;
+mod crd_cleanup;
+mod crd_names;
+mod graph;
+mod namespace;
+mod namespace_status;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use agenda::{Agenda, Retries};
+
+use crate::catalog::{
+    API_SERVICES, CRDS, ENDPOINT_SLICES, MUTATING_WEBHOOKS, NAMESPACES, POLICIES, POLICY_BINDINGS,
+    SERVICES, VALIDATING_WEBHOOKS,
+};
+use crate::registry::Server;
+use crate::status::Result;
+use crate::store::{Change, CollectionId, Key, Object};
+
+/// The field manager of the collector and the namespace controller.
+const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+/// The field manager of the controllers inside the API server.
+const API_SERVER: &str = "kube-apiserver";
+const LONGEST_BACKOFF: Duration = Duration::from_secs(1000);
+
+/// One thing that a built-in controller did. It displays as what was done, without the actor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// `garbage-collector`, `namespace-controller`, `crd-registrar`, `crd-finalizer` or
+    /// `apiservice-controller`.
+    pub actor: &'static str,
+    description: String,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.description)
+    }
+}
+
+/// One object, as distinct from a later one of the same name.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Item {
+    collection: CollectionId,
+    key: Key,
+    uid: Arc<str>,
+}
+
+impl Item {
+    fn new(collection: CollectionId, object: &Object) -> Self {
+        Self { collection, key: object.key.clone(), uid: object.uid.clone() }
+    }
+
+    fn find(&self, server: &Server) -> Option<Arc<Object>> {
+        server
+            .store
+            .get(self.collection, &self.key)
+            .filter(|object| object.uid == self.uid)
+            .cloned()
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Work {
+    Collect,
+    BeginOrphaning,
+    /// Removes the item's reference to this owner.
+    Disown(Arc<str>),
+    EndOrphaning,
+    BeginPass,
+    /// Carries on with the kind in hand, or else takes up the one that this number picks.
+    Sweep(usize),
+    ReportPass,
+    FinalizeNamespace,
+    AcceptNames,
+    Establish,
+    BeginCleanup,
+    DeleteInstance,
+    EndCleanup,
+    CheckAvailability,
+}
+
+impl Work {
+    const FIRST: Self = Self::Collect;
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Task {
+    item: Item,
+    work: Work,
+}
+
+/// What a step did, in words, unless the server refused it.
+type Done = Result<String>;
+
+fn nothing_to_do() -> Done {
+    Ok("nothing to do".into())
+}
+
+#[derive(Default)]
+pub struct Controllers {
+    agenda: Agenda,
+    graph: graph::Graph,
+    /// For each owner that is being orphaned, itself and how many dependents are still to be freed.
+    orphaning: BTreeMap<Arc<str>, (Item, usize)>,
+    namespaces: BTreeMap<String, namespace::Teardown>,
+    cleanups: BTreeMap<CollectionId, crd_cleanup::Cleanup>,
+    /// When each failing task first failed, which sets its back-off.
+    failing_since: BTreeMap<Task, Duration>,
+    /// Counts the changes that can make any refused request succeed.
+    reconfigurations: u64,
+    /// The namespace whose controller made the changes in hand, and need not react to them.
+    sweeping: Option<Key>,
+}
+
+impl Controllers {
+    pub fn ready(&self) -> usize {
+        self.agenda.ready()
+    }
+
+    pub fn next_timer(&self) -> Option<Duration> {
+        self.agenda.next_timer()
+    }
+
+    pub fn advance(&mut self, now: Duration) {
+        self.sweeping = None;
+        self.agenda.advance(now);
+    }
+
+    pub fn observe(&mut self, server: &Server, change: &Change) {
+        let item = Item::new(change.collection, change.object());
+        let reconfigures = match change.collection {
+            API_SERVICES | CRDS | MUTATING_WEBHOOKS | VALIDATING_WEBHOOKS | POLICIES
+            | POLICY_BINDINGS => true,
+            SERVICES | ENDPOINT_SLICES => server.calls_services(),
+            NAMESPACES => {
+                change.new.as_ref().map(|new| &new.labels)
+                    != change.old.as_ref().map(|old| &old.labels)
+                    && change.new.is_some()
+            }
+            _ => false,
+        };
+        if reconfigures {
+            self.reconfigurations += 1;
+            self.agenda.wake_all(server.now);
+        }
+        if change.new.is_none() {
+            self.agenda.flush(&item);
+        } else if self.sweeping.as_ref() != Some(&item.key) {
+            self.agenda.wake(&item, server.now);
+        }
+        self.observe_ownership(server, &item, change);
+        self.observe_namespaces(server, &item, change);
+        self.observe_cleanups(server, &item, change);
+        match change.collection {
+            CRDS => self.observe_names(server, &item),
+            API_SERVICES | SERVICES | ENDPOINT_SLICES => self.observe_backends(server, &item),
+            _ => {}
+        }
+    }
+
+    /// Runs the ready step at `index`, if there is one.
+    pub fn run(&mut self, server: &mut Server, index: usize) -> Option<Step> {
+        let task = self.agenda.take(index)?;
+        let item = &task.item;
+        let subject = match server.catalog.preferred_for(item.collection) {
+            Some(resource) => format!("{}/{}", resource.kind, item.key),
+            None => item.key.to_string(),
+        };
+        let (actor, done) = match &task.work {
+            Work::Collect => ("garbage-collector", self.collect(server, item)),
+            Work::BeginOrphaning => ("garbage-collector", self.begin_orphaning(item)),
+            Work::Disown(owner) => ("garbage-collector", self.disown(server, item, owner)),
+            Work::EndOrphaning => ("garbage-collector", collector::end_orphaning(server, item)),
+            Work::BeginPass | Work::Sweep(_) | Work::ReportPass | Work::FinalizeNamespace => {
+                self.sweeping = Some(item.key.clone());
+                ("namespace-controller", Ok(self.tear_down(server, &task)))
+            }
+            Work::AcceptNames => ("crd-registrar", crd_names::accept(server, item)),
+            Work::Establish => ("crd-registrar", crd_names::establish(server, item)),
+            Work::BeginCleanup => ("crd-finalizer", self.begin_cleanup(server, item)),
+            Work::DeleteInstance => ("crd-finalizer", self.delete_instance(server, item)),
+            Work::EndCleanup => ("crd-finalizer", self.end_cleanup(server, item)),
+            Work::CheckAvailability => ("apiservice-controller", availability::check(server, item)),
+        };
+        let since = self.failing_since.remove(&task).unwrap_or(server.now);
+        let description = match done {
+            Ok(done) => format!("{subject}: {done}"),
+            Err(failure) => {
+                self.failing_since.insert(task.clone(), since);
+                self.agenda.park(task, Retries::backoff(since, LONGEST_BACKOFF));
+                format!("{subject}: failed, and will be retried: {failure}")
+            }
+        };
+        Some(Step { actor, description })
+    }
+}

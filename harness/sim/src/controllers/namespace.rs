@@ -1,0 +1,344 @@
+//! The namespace controller.
+//!
+//! A pass deletes the pods, and once none remain the other kinds, one whole kind at a time and in any
+//! order. It then writes the conditions, and removes its finalizer if nothing is left.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::agenda::{Agenda, Retries};
+use super::namespace_status::Findings;
+use super::{CONTROLLER_MANAGER, Controllers, Item, Task, Work};
+use crate::catalog::{self, NAMESPACES, PODS, Resource, api_version};
+use crate::json::Json;
+use crate::kinds::pod;
+use crate::registry::{Call, DeleteOptions, Propagation, Server};
+use crate::status::Result;
+use crate::store::{Change, Key, Object, Span};
+use crate::time;
+use crate::validation::metadata::KUBERNETES;
+
+/// How long after any change to a terminating namespace the controller looks at it.
+const START_DELAY: Duration = Duration::from_secs(5);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+/// How long the controller expects finalizers to take.
+const FINALIZER_ESTIMATE_SECONDS: u64 = 15;
+
+pub struct Teardown {
+    item: Item,
+    pass: Option<Pass>,
+    failing_since: Option<Duration>,
+}
+
+#[derive(Default)]
+struct Pass {
+    /// The kinds still to be swept. Each of them, and the one in hand, has one `Sweep` task ready.
+    kinds: Vec<Arc<Resource>>,
+    /// The kinds that wait until the pods have gone.
+    after_pods: Vec<Arc<Resource>>,
+    /// The kind in hand, and the last object of it that was deleted.
+    in_hand: Option<(Arc<Resource>, Key)>,
+    findings: Findings,
+    /// Something has happened, or will with time alone, that the next pass may find different.
+    unstable: bool,
+    reconfigurations: u64,
+    /// When someone else first changed the namespace during this pass.
+    touched: Option<Duration>,
+    wrote_status: bool,
+}
+
+/// Whether a change to an object in a terminating namespace can alter what a pass finds.
+fn matters(change: &Change) -> bool {
+    match (&change.old, &change.new) {
+        (Some(old), Some(new)) => {
+            change.collection == PODS
+                || old.finalizers != new.finalizers
+                || old.labels != new.labels
+        }
+        _ => true,
+    }
+}
+
+fn begin_pass_task(item: &Item) -> Task {
+    Task { item: item.clone(), work: Work::BeginPass }
+}
+
+fn has_spec_finalizers(namespace: &Object) -> bool {
+    !namespace.value()["spec"]["finalizers"].items().is_empty()
+}
+
+impl Controllers {
+    pub(super) fn observe_namespaces(&mut self, server: &Server, item: &Item, change: &Change) {
+        let own = |name: &str| self.sweeping.as_ref().is_some_and(|key| key.name() == name);
+        if change.collection != NAMESPACES {
+            let name = item.key.namespace();
+            if let Some(teardown) =
+                self.namespaces.get_mut(name).filter(|_| !own(name) && matters(change))
+            {
+                match &mut teardown.pass {
+                    Some(pass) => pass.unstable = true,
+                    None => self.agenda.wake(&teardown.item, server.now),
+                }
+            }
+            return;
+        }
+        let name = item.key.name();
+        match &change.new {
+            None => drop(self.namespaces.remove(name)),
+            Some(namespace)
+                if namespace.deleting && !own(name) && has_spec_finalizers(namespace) =>
+            {
+                let fresh = || Teardown { item: item.clone(), pass: None, failing_since: None };
+                match &mut self.namespaces.entry(name.into()).or_insert_with(fresh).pass {
+                    Some(pass) => pass.touched = pass.touched.or(Some(server.now)),
+                    None => self.agenda.schedule(begin_pass_task(item), server.now + START_DELAY),
+                }
+            }
+            Some(_) => {}
+        }
+    }
+
+    pub(super) fn tear_down(&mut self, server: &mut Server, task: &Task) -> String {
+        let item = &task.item;
+        let teardown =
+            self.namespaces.get_mut(item.key.name()).filter(|teardown| teardown.item == *item);
+        let (Some(teardown), Some(namespace)) = (teardown, item.find(server)) else {
+            return "nothing to do".into();
+        };
+        let Some(pass) = &mut teardown.pass else {
+            if !has_spec_finalizers(&namespace) {
+                return "nothing to do".into();
+            }
+            teardown.pass =
+                Some(Pass::begin(server, item, &mut self.agenda, self.reconfigurations));
+            return "started a pass over its content".into();
+        };
+        let (description, result) = match task.work {
+            Work::Sweep(choice) => return pass.sweep(server, item, choice, &mut self.agenda),
+            Work::ReportPass => {
+                let result = pass.report(server, &namespace);
+                if result.is_ok() && !pass.findings.failed() && pass.findings.estimate_seconds == 0
+                {
+                    self.agenda.push(item, Work::FinalizeNamespace);
+                    return "reported that no content remains".into();
+                }
+                ("reported what remains", result)
+            }
+            Work::FinalizeNamespace => ("removed the finalizer kubernetes", finalize(server, item)),
+            _ => {
+                pass.unstable = true;
+                return "nothing to do".into();
+            }
+        };
+        pass.unstable |= pass.reconfigurations != self.reconfigurations;
+        teardown.end_pass(server.now, result.is_err(), &mut self.agenda);
+        result.map_or_else(
+            |failure| format!("failed, and will be retried: {failure}"),
+            |()| description.into(),
+        )
+    }
+}
+
+impl Teardown {
+    fn end_pass(&mut self, now: Duration, refused: bool, agenda: &mut Agenda) {
+        let Some(pass) = self.pass.take() else { return };
+        let task = begin_pass_task(&self.item);
+        if let Some(touched) = pass.touched {
+            agenda.schedule(task.clone(), touched + START_DELAY);
+        }
+        let retries = if refused || pass.findings.failed() {
+            Retries::backoff(*self.failing_since.get_or_insert(now), LONGEST_BACKOFF)
+        } else if pass.findings.estimate_seconds > 0 {
+            let gap = Duration::from_secs(pass.findings.estimate_seconds / 2 + 1);
+            // Writing the conditions is a change to the namespace like any other.
+            Retries {
+                since: now,
+                first_gap: if pass.wrote_status { gap.min(START_DELAY) } else { gap },
+                longest_gap: gap,
+            }
+        } else {
+            return;
+        };
+        agenda.park(task, retries);
+        if pass.unstable {
+            agenda.wake(&self.item, now);
+        }
+    }
+}
+
+impl Pass {
+    fn begin(server: &Server, item: &Item, agenda: &mut Agenda, reconfigurations: u64) -> Self {
+        // Nothing can be created in a terminating namespace, so an empty kind stays empty.
+        let has_content = |resource: &&Arc<Resource>| {
+            resource.namespaced
+                && server
+                    .store
+                    .scan(resource.collection, Span::namespace(item.key.name()))
+                    .next()
+                    .is_some()
+        };
+        let (kinds, after_pods) = server
+            .catalog
+            .preferred()
+            .filter(has_content)
+            .cloned()
+            .partition(|resource| resource.collection == PODS);
+        let mut pass = Self { kinds, after_pods, reconfigurations, ..Self::default() };
+        pass.findings.unreachable = server
+            .catalog
+            .aggregated()
+            .map(|(_, group, version)| api_version(group, version))
+            .collect();
+        pass.offer_kinds(item, agenda);
+        pass
+    }
+
+    fn offer_kinds(&mut self, item: &Item, agenda: &mut Agenda) {
+        if self.kinds.is_empty() {
+            self.kinds = std::mem::take(&mut self.after_pods);
+        }
+        (0..self.kinds.len()).for_each(|choice| agenda.push(item, Work::Sweep(choice)));
+        if self.kinds.is_empty() {
+            agenda.push(item, Work::ReportPass);
+        }
+    }
+
+    fn sweep(
+        &mut self,
+        server: &mut Server,
+        item: &Item,
+        choice: usize,
+        agenda: &mut Agenda,
+    ) -> String {
+        let namespace = item.key.name();
+        let (resource, last) = match self.in_hand.take() {
+            Some(in_hand) => in_hand,
+            None => (self.kinds.remove(choice % self.kinds.len()), Key::default()),
+        };
+        let description = match delete_next(server, &resource, namespace, &last) {
+            Ok(Some(key)) => {
+                let description = format!("deleted {}/{key}", resource.kind);
+                self.in_hand = Some((resource, key));
+                agenda.push(item, Work::Sweep(choice));
+                return description;
+            }
+            Ok(None) => {
+                let count = self.count_remaining(server, &resource, item);
+                format!("found {count} {resource} remaining")
+            }
+            Err(failure) => {
+                self.findings.errors.push(failure.to_string());
+                format!("could not delete {resource}: {failure}")
+            }
+        };
+        if self.kinds.is_empty() {
+            self.offer_kinds(item, agenda);
+        }
+        description
+    }
+
+    fn count_remaining(&mut self, server: &Server, resource: &Resource, item: &Item) -> usize {
+        let namespace = item.key.name();
+        let (mut count, mut finalizers) = (0, BTreeMap::new());
+        for object in server.store.scan(resource.collection, Span::namespace(namespace)) {
+            count += 1;
+            for finalizer in &object.finalizers {
+                *finalizers.entry(&**finalizer).or_insert(0) += 1;
+            }
+        }
+        if count == 0 || server.catalog.preferred_for(resource.collection).is_none() {
+            return 0;
+        }
+        let grace =
+            if resource.collection == PODS { longest_running_grace(server, item) } else { 0 };
+        self.unstable |= grace > 0;
+        let estimate =
+            if grace == 0 && !finalizers.is_empty() { FINALIZER_ESTIMATE_SECONDS } else { grace };
+        let findings = &mut self.findings;
+        findings.estimate_seconds = findings.estimate_seconds.max(estimate);
+        if estimate == 0 {
+            let Resource { group, version, plural, .. } = resource;
+            findings.errors.push(format!("unexpected items still remain in namespace: {namespace} for gvr: {group}/{version}, Resource={plural}"));
+        }
+        if resource.collection == PODS {
+            // The real controller stops here too, before it has added up what remains.
+            self.after_pods.clear();
+            return count;
+        }
+        findings.remaining.insert(format!("{}.{}", resource.plural, resource.group), count);
+        for (finalizer, held) in finalizers {
+            *findings.finalizers.entry(finalizer.to_owned()).or_insert(0) += held;
+        }
+        count
+    }
+
+    fn report(&mut self, server: &mut Server, namespace: &Object) -> Result<()> {
+        let (mut value, now) = (namespace.value(), server.timestamp());
+        let before = value["status"].clone();
+        for condition in self.findings.conditions() {
+            condition.set_on(&mut value, &now);
+        }
+        if value["status"] != before {
+            let call = Call::by(CONTROLLER_MANAGER, catalog::builtin(NAMESPACES), &namespace.key)
+                .through("status");
+            server.edit(&call, |namespace| *namespace = value)?;
+            self.wrote_status = true;
+        }
+        Ok(())
+    }
+}
+
+/// Deletes the first object after `last` on which a delete could have an effect.
+fn delete_next(
+    server: &mut Server,
+    resource: &Arc<Resource>,
+    namespace: &str,
+    last: &Key,
+) -> Result<Option<Key>> {
+    // The definition may have changed or gone since the pass began.
+    let Some(current) = server.catalog.preferred_for(resource.collection).cloned() else {
+        return Ok(None);
+    };
+    let can_fail = server.calls_services();
+    let span = Span { namespace, after: Some(last.as_str()) };
+    let mut objects = server.store.scan(current.collection, span);
+    let next =
+        objects.find(|object| can_fail || !object.deleting || Propagation::of(object).is_some());
+    let Some(key) = next.map(|object| object.key.clone()) else { return Ok(None) };
+    drop(objects);
+    server.delete(
+        &Call::by(CONTROLLER_MANAGER, &current, &key),
+        &DeleteOptions::with(Propagation::Background),
+    )?;
+    Ok(Some(key))
+}
+
+/// The longest grace period among unfinished pods, or zero once the namespace has waited that long.
+fn longest_running_grace(server: &Server, namespace: &Item) -> u64 {
+    let pods =
+        server.store.scan(PODS, Span::namespace(namespace.key.name())).map(|pod| pod.value());
+    let periods = pods
+        .filter(|pod| !pod::has_finished(pod))
+        .map(|pod| pod["spec"]["terminationGracePeriodSeconds"].integer());
+    let longest = periods.max().unwrap_or(0);
+    let deleted_at = namespace.find(server).and_then(|namespace| {
+        time::parse(namespace.value()["metadata"]["deletionTimestamp"].text())
+    });
+    let waited = deleted_at.map_or(0, |deleted_at| time::unix_seconds(server.now) - deleted_at);
+    if waited >= longest { 0 } else { longest.unsigned_abs() }
+}
+
+fn finalize(server: &mut Server, item: &Item) -> Result<()> {
+    let call =
+        Call::by(CONTROLLER_MANAGER, catalog::builtin(NAMESPACES), &item.key).through("finalize");
+    let edited = server.edit(&call, |namespace| {
+        let others: BTreeSet<_> = namespace["spec"]["finalizers"]
+            .texts()
+            .filter(|name| *name != KUBERNETES)
+            .map(String::from)
+            .collect();
+        namespace["spec"].set_list("finalizers", others.into_iter().collect());
+    });
+    edited.map(drop)
+}

@@ -1,0 +1,60 @@
+//! APIServices.
+
+use serde_json::Value;
+
+use crate::condition::Condition;
+use crate::json::Json;
+use crate::registry::Server;
+use crate::status::{Failure, Result};
+use crate::validation::Report;
+
+/// The condition of an APIService that has no backend of its own.
+pub fn local_condition() -> Condition {
+    Condition::new("Available", true, "Local", "Local APIServices are always available")
+}
+
+pub fn prepare_create(server: &Server, service: &mut Value) -> Result<()> {
+    let spec = &service["spec"];
+    let mut served = server.catalog.discovered();
+    if let Some(resource) = served.find(|resource| {
+        spec["group"].text() == resource.group && spec["version"] == resource.version
+    }) {
+        let what = format_args!(
+            "the APIService of {}, which the server registers itself",
+            resource.api_version
+        );
+        return Err(Failure::unmodelled(what));
+    }
+    if spec["service"].is_null() {
+        local_condition().set_on(service, &server.timestamp());
+    }
+    Ok(())
+}
+
+pub fn validate(report: &mut Report, service: &Value) {
+    let (spec, name) = (&service["spec"], service["metadata"]["name"].text());
+    let expected = format!("{}.{}", spec["version"].text(), spec["group"].text());
+    if name != expected {
+        report.invalid(
+            "metadata.name",
+            name,
+            &format!("must be `spec.version+\".\"+spec.group`: {expected:?}"),
+        );
+    }
+    let limits = [
+        ("groupPriorityMinimum", 20_000, "must be positive and less than 20000"),
+        ("versionPriority", 1000, "must be positive and less than 1000"),
+    ];
+    for (key, limit, detail) in limits {
+        if !(1..=limit).contains(&spec[key].integer()) {
+            report.invalid(format_args!("spec.{key}"), spec[key].integer(), detail);
+        }
+    }
+    if !spec["service"].is_null() {
+        for key in
+            ["namespace", "name"].into_iter().filter(|key| spec["service"][key].text().is_empty())
+        {
+            report.required(format_args!("spec.service.{key}"), "");
+        }
+    }
+}
