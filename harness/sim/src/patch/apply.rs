@@ -13,8 +13,8 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// Server-side apply of `applied`, exactly as it was sent, onto `current`.
 ///
 /// The result carries its new `managedFields`, so [`record_update`](super::record_update) must not
-/// follow. It has yet to be checked, pruned and defaulted. The caller checks the kind, the name and
-/// the namespace.
+/// follow. It has yet to be checked, pruned with [`Schema::prune_applied`] and defaulted. The
+/// caller checks the kind, the name and the namespace.
 pub fn apply(
     schema: &Schema,
     current: Option<&Value>,
@@ -62,6 +62,12 @@ pub fn apply(
     if !applier.fields.is_empty() {
         others.0.push(applier);
     }
+    if let Some(error) = schema.go_name().and_then(|_| schema.check_types(&merged).err()) {
+        let object = describe(&merged);
+        return Err(Error::Internal(format!(
+            "failed to convert new object ({object}) to proper version: {error}"
+        )));
+    }
     others.write_to(&mut merged);
     if writer.manager == "kubectl" {
         refresh_last_applied(&mut merged, applied);
@@ -83,13 +89,16 @@ fn require_fit(
         [only] => only.clone(),
         _ => format!("errors:\n  {}", faults.join("\n  ")),
     };
+    let object = describe(object);
+    Err(Error::Internal(format!("failed to create typed {role} object ({object}): {faults}")))
+}
+
+fn describe(object: &Value) -> String {
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let (namespace, name) = (text("/metadata/namespace"), text("/metadata/name"));
     let (api_version, kind) = (text("/apiVersion"), text("/kind"));
     let core = if api_version.contains('/') { "" } else { "/" };
-    Err(Error::Internal(format!(
-        "failed to create typed {role} object ({namespace}/{name}; {core}{api_version}, Kind={kind}): {faults}"
-    )))
+    format!("{namespace}/{name}; {core}{api_version}, Kind={kind}")
 }
 
 /// Removes what the applier had `before`, unless it or another manager still owns it.
@@ -110,7 +119,10 @@ fn drop_abandoned(root: &Node, merged: &Value, before: FieldSet, owned: FieldSet
 
 fn require_no_conflict(others: &Managers, changed: &FieldSet) -> Result<(), Error> {
     let mut owners: Vec<_> = others.0.iter().collect();
-    owners.sort_by_key(|owner| owner.identity());
+    owners.sort_by_key(|owner| {
+        let (name, updated, version, subresource) = owner.identity();
+        (name, updated, version, subresource.is_empty(), subresource)
+    });
     let (mut causes, mut lines) = (Vec::new(), Vec::new());
     for owner in owners {
         let paths = owner.fields.intersection(changed).paths();

@@ -6,6 +6,8 @@ mod managers;
 mod merge;
 mod ownership;
 mod strategic;
+#[cfg(test)]
+mod tests;
 mod typed;
 
 pub use self::apply::apply;

@@ -32,8 +32,9 @@ pub fn record_update(schema: &Schema, old: Option<&Value>, new: &mut Value, writ
         return;
     }
     let misfits = |object: &Value| !typed::check(root, object, true).is_empty();
+    // The server forgets every owner of an object that does not fit its type.
     if schema.go_name().is_none() && (misfits(new) || old.is_some_and(misfits)) {
-        return managers::set_entries(new, old.and_then(managers::entries_of).cloned());
+        return;
     }
     match old {
         Some(old) => update(schema, old, new, writer, &mut managers),
@@ -72,8 +73,7 @@ pub(super) fn difference(schema: &Schema, old: &Value, new: &Value, writer: &Wri
 pub(super) fn writable(mut set: FieldSet, schema: &Schema, writer: &Writer) -> FieldSet {
     const SPEC: &[&str] = &["f:spec"];
     let reset: &[&[&str]] = match (writer.subresource, schema.go_name()) {
-        (Some("status"), None)
-        | (
+        (
             Some("status"),
             Some(
                 "apiextensions.v1.CustomResourceDefinition"

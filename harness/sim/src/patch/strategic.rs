@@ -147,6 +147,30 @@ impl MergeKey {
         list.iter().position(|other| self.of(other) == self.of(item))
     }
 
+    /// Whether the items that `patch` keeps come in `order`.
+    fn follows(self, patch: &[Value], order: &[Value]) -> bool {
+        let mut remaining = order.iter();
+        patch.iter().all(|edit| match edit.get(DIRECTIVE) {
+            Some(directive) => directive == "delete" || remaining.len() > 0,
+            None => remaining.any(|next| self.of(next) == self.of(edit)),
+        })
+    }
+
+    /// The old order as the server has it after a merge. It deletes in place, and the first items
+    /// that it adds then fill the gaps at the end.
+    fn places(self, old: &[Value], patch: &[Value]) -> Vec<Value> {
+        let (deleted, edits): (Vec<_>, Vec<_>) =
+            patch.iter().cloned().partition(|item| item.get(DIRECTIVE).is_some());
+        let kept = old.iter().filter(|item| self.position(&deleted, item).is_none());
+        let mut places: Vec<_> = kept.cloned().collect();
+        for edit in edits {
+            if places.len() < old.len() && self.position(&places, &edit).is_none() {
+                places.push(edit);
+            }
+        }
+        places
+    }
+
     /// Puts the items that `wanted` names in its order, and weaves in the others by their old
     /// places. An item that is new goes before them.
     fn arrange(self, merged: Vec<Value>, wanted: &[Value], old: &[Value]) -> Vec<Value> {
@@ -256,9 +280,7 @@ fn merge_in_order(
     let key = MergeKey(if let Strategy::Merge(key) = field.1 { key } else { "" });
     order.iter().try_for_each(|item| key.require(item).map(drop))?;
 
-    let mut remaining = order.iter();
-    let mut edits = patch.into_iter().flatten().filter(|item| item.get(DIRECTIVE).is_none());
-    if !order.is_empty() && !edits.all(|edit| remaining.any(|next| key.of(next) == key.of(edit))) {
+    if !order.is_empty() && !key.follows(patch.unwrap_or_default(), order) {
         let [patch, order] = [patch.unwrap_or_default(), order].map(|it| go_print(&it.into()));
         return Err(Error::Internal(format!(
             "The order in patch list:\n{patch}\n doesn't match {SET_ORDER} list:\n{order}\n"
@@ -270,7 +292,11 @@ fn merge_in_order(
         (None, Some(patch)) => patch.iter().filter_map(plain).collect(),
         (Some(old), Some(patch)) => merge_list(field, old, patch)?,
     };
-    let arranged = key.arrange(merged, order, old.unwrap_or_default());
+    if old.into_iter().chain(patch).all(<[Value]>::is_empty) {
+        return Err(Error::Internal("no elements in any of the given slices".to_owned()));
+    }
+    let places = key.places(old.unwrap_or_default(), patch.unwrap_or_default());
+    let arranged = key.arrange(merged, order, &places);
     target.insert(name.to_owned(), arranged.into());
     Ok(())
 }

@@ -84,6 +84,7 @@ fn parse_field(text: &'static str) -> Option<Field> {
             ("pointer", _) => go.pointer = true,
             ("merge", _) => go.strategy = Strategy::Merge(value),
             ("replace", _) => go.strategy = Strategy::Replace,
+            ("retainkeys", _) => go.retain_keys = true,
             ("default", _) => default = serde_json::from_str(value).ok(),
             ("set", Node::List(list)) => list.identity = Identity::Value,
             ("keys", Node::List(list)) => {

@@ -22,8 +22,11 @@ pub(super) fn apply(node: &Node, value: &mut Value) {
             }
             let object = named.object();
             for field in &object.fields {
-                // A toleration's default is documented and never applied.
-                if let Some(default) = field.default.as_ref().filter(|_| field.name != "operator") {
+                // A zero default only keys a list item, and a toleration's is never applied.
+                if let Some(default) = &field.default
+                    && (field.go.pointer || *default != go::zero(&field.node))
+                    && field.name != "operator"
+                {
                     set(entries, &field.name, default.clone());
                 }
             }
@@ -127,17 +130,14 @@ fn core(name: &str, it: &mut Entries) {
             set(it, "path", "/");
             set(it, "scheme", "HTTP");
         }
-        "GRPCAction" => set(it, "service", ""),
         "Volume" if it.keys().all(|key| key == "name") => set(it, "emptyDir", Entries::new()),
         "SecretVolumeSource"
         | "ConfigMapVolumeSource"
         | "DownwardAPIVolumeSource"
         | "ProjectedVolumeSource" => set(it, "defaultMode", 0o644),
         "HostPathVolumeSource" => set(it, "type", ""),
-        "AzureDiskVolumeSource" => set(it, "readOnly", false),
         "ServiceAccountTokenProjection" => set(it, "expirationSeconds", 3600),
         "ObjectFieldSelector" => set(it, "apiVersion", "v1"),
-        "FileKeySelector" => set(it, "optional", false),
         "PersistentVolume" => {
             set_in(it, "status", "phase", "Pending");
             set_in(it, "spec", "persistentVolumeReclaimPolicy", "Retain");

@@ -207,5 +207,5 @@ fn default(schema: &Value, path: &Path, found: &mut Vec<Violation>) {
     if !unknown.is_empty() {
         found.push(Violation::invalid(path, default, "must not have unknown fields"));
     }
-    validate::keywords(&schema, default, None, path, found);
+    found.extend(validate::on_its_own(&schema, default, None, &path.to_string()));
 }

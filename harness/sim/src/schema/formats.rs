@@ -25,12 +25,10 @@ pub(super) fn matches(format: &str, text: &str) -> Option<bool> {
             digits[12] == name.as_bytes()[4] && b"89abAB".contains(&digits[16])
         }),
         "uri" => is_uri(text),
-        "hostname" => text.len() <= 255 && text.split('.').all(is_host_label),
+        "hostname" => is_hostname(text),
         "email" => {
             text.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty())
         }
-        "k8sshortname" => text.len() <= 63 && is_dns_label(text),
-        "k8slongname" => text.len() <= 253 && text.split('.').all(is_dns_label),
         "bsonobjectid" => text.len() == 24 && is_hex(text),
         "hexcolor" => {
             let digits = text.strip_prefix('#').unwrap_or(text);
@@ -45,16 +43,18 @@ fn is_hex(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-fn is_host_label(label: &str) -> bool {
-    (1..=63).contains(&label.len())
-        && label.trim_matches('-') == label
-        && label.chars().all(|c| c.is_alphanumeric() || c == '-')
-}
-
-fn is_dns_label(label: &str) -> bool {
-    !label.is_empty()
-        && label.trim_matches('-') == label
-        && label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+/// The server's own pattern, which is odd: a name with no dot may have a dash only in second place.
+fn is_hostname(text: &str) -> bool {
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len())
+            && label.trim_matches('-') == label
+            && label.chars().all(|c| c.is_alphanumeric() || "-$+<=>^`|~".contains(c))
+    };
+    let ends_well = match text.rsplit_once('.') {
+        Some((_, last)) => last.len() >= 2 && last.chars().all(char::is_alphabetic),
+        None => !text.chars().skip(2).any(|c| c == '-'),
+    };
+    ends_well && text.len() <= 255 && text.split('.').all(is_label)
 }
 
 /// A number followed by a unit, anywhere in the text, is enough for the server.

@@ -139,7 +139,7 @@ fn quantity_of(value: &Value) -> Option<String> {
 }
 
 /// What Go prints for a variable of this type that was never set.
-pub(crate) fn zero(node: &Node) -> Value {
+pub(super) fn zero(node: &Node) -> Value {
     match node {
         Node::Scalar(Scalar::Bool) => false.into(),
         Node::Scalar(Scalar::Int32 | Scalar::Int64 | Scalar::Float | Scalar::IntOrString) => {

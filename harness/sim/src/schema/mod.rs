@@ -15,6 +15,8 @@ mod quantity;
 mod ratchet;
 mod rules;
 mod structural;
+#[cfg(test)]
+mod tests;
 mod validate;
 mod violation;
 
@@ -76,12 +78,21 @@ impl Schema {
 
     /// Makes `object` what decoding and printing it would, and returns the unknown fields' paths.
     pub fn prune(&self, object: &mut Value) -> Vec<String> {
+        let unknown = self.prune_applied(object);
+        if let Source::Custom(custom) = &self.0 {
+            coerce::drop_nulls(&custom.0, object);
+        }
+        unknown
+    }
+
+    /// As [`Schema::prune`], for the result of a server-side apply. That is never decoded, so a null
+    /// in a custom resource stays, and fails validation.
+    pub fn prune_applied(&self, object: &mut Value) -> Vec<String> {
         let mut unknown = Vec::new();
         match &self.0 {
             Source::Builtin(root) => go::normalize(root, object, &Path::Root, &mut unknown),
             Source::Custom(custom) => {
                 coerce::prune(&custom.0, false, object, &Path::Root, &mut unknown);
-                coerce::drop_nulls(&custom.0, object);
             }
         }
         unknown
@@ -112,8 +123,7 @@ impl Schema {
         let Source::Custom(custom) = &self.0 else { return self.type_violations(new) };
         let (root, mut found) = (&custom.0, Vec::new());
         if let (Some(schema), Some(status)) = (root.properties.get("status"), new.get("status")) {
-            let path = &Path::Field(&Path::Root, "status");
-            validate::keywords(schema, status, old.get("status"), path, &mut found);
+            found = validate::on_its_own(schema, status, Some(&old["status"]), "status");
         }
         finish_validation(root, new, Some(old), found)
     }

@@ -84,6 +84,8 @@ pub(crate) struct GoTags {
     pub omit_empty: bool,
     pub omit_zero: bool,
     pub strategy: Strategy,
+    /// Clients send `$retainKeys` for this field, whose members exclude each other.
+    pub retain_keys: bool,
 }
 
 /// How a strategic merge patch treats a field.

@@ -68,8 +68,8 @@ fn for_kube_cel(rule: &Value) -> Value {
     let mut rule = rule.clone();
     if rule["optionalOldSelf"] == true {
         let text = rule["rule"].as_str().unwrap_or_default();
-        let optional = "oldSelf == null ? optional.none() : optional.of(oldSelf)";
-        rule["rule"] = format!("[{optional}].all(oldSelf, {text}\n)").into();
+        let optional = "(oldSelf == null ? optional.none() : optional.of(oldSelf))";
+        rule["rule"] = text.replace("oldSelf", optional).into();
     }
     rule
 }
@@ -93,7 +93,7 @@ pub(super) fn check(
     {
         for (rule, error) in rules.evaluate(value, old) {
             if !forgiven || is_transition(rule) {
-                found.push(violation(schema, value, rule, &error, path));
+                found.push(violation(schema, rule, &error, path));
             }
         }
     }
@@ -122,14 +122,10 @@ fn is_transition(rule: &Value) -> bool {
     rule["rule"].as_str().is_some_and(|text| text.contains("oldSelf"))
 }
 
-fn violation(
-    schema: &Structural,
-    value: &Value,
-    rule: &Value,
-    error: &ValidationError,
-    path: &Path,
-) -> Violation {
+fn violation(schema: &Structural, rule: &Value, error: &ValidationError, path: &Path) -> Violation {
     let text = rule["rule"].as_str().unwrap_or_default().trim();
+    // The server shows the type in place of the value.
+    let kind = Value::from(schema.kind.as_str());
     let message = rule["message"].as_str().map(str::trim);
     if error.kind != ErrorKind::ValidationFailure {
         // A missing key is the one failure that is surely the rule's and not the evaluator's.
@@ -140,7 +136,7 @@ fn violation(
             );
         };
         let detail = format!("no such key: {key} evaluating rule: {}", message.unwrap_or(text));
-        return Violation::invalid(path, format_args!("{:?}", schema.kind), &detail);
+        return Violation::invalid(path, kind, &detail);
     }
     let detail = match message {
         _ if rule.get("messageExpression").is_some() => error.message.clone(),
@@ -152,15 +148,10 @@ fn violation(
     let place = format!("{path}{below}");
     let place = place.trim_start_matches('.');
     let path = &if place.is_empty() { Path::Root } else { Path::Field(&Path::Root, place) };
-    let is_scalar = !matches!(schema.kind.as_str(), "object" | "array");
     match rule["reason"].as_str() {
         Some("FieldValueRequired") => Violation::required(path, &detail),
         Some("FieldValueForbidden") => Violation::forbidden(path, &detail),
-        Some("FieldValueDuplicate") if is_scalar => Violation::duplicate(path, value),
-        Some("FieldValueDuplicate") => {
-            Violation::new(path, "FieldValueDuplicate", "Duplicate value", "")
-        }
-        _ if is_scalar => Violation::invalid(path, value, &detail),
-        _ => Violation::new(path, "FieldValueInvalid", "Invalid value", &detail),
+        Some("FieldValueDuplicate") => Violation::duplicate(path, &kind),
+        _ => Violation::invalid(path, kind, &detail),
     }
 }

@@ -59,6 +59,23 @@ pub(super) fn keywords(
     }
 }
 
+/// As [`keywords`], for a value that the server checks apart from what holds it. Its `path` starts
+/// each field, and is missing from each message.
+pub(super) fn on_its_own(
+    schema: &Structural,
+    value: &Value,
+    old: Option<&Value>,
+    path: &str,
+) -> Found {
+    let mut found = Found::new();
+    keywords(schema, value, old, &Path::Root, &mut found);
+    for Violation { field, .. } in &mut found {
+        *field =
+            if *field == Path::Root.field() { path.to_owned() } else { format!("{path}.{field}") };
+    }
+    found
+}
+
 fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
@@ -85,21 +102,6 @@ fn check_type(schema: &Structural, value: &Value, path: &Path, found: &mut Found
         || (value.is_null() && schema.nullable);
     if !fits {
         found.push(wrong_type(path, wanted, actual));
-    }
-    let (format, in_range) = match (wanted, schema.format.as_str(), value) {
-        ("integer", "int32", Value::Number(number)) => {
-            ("int32", number.as_i64().is_some_and(|number| i32::try_from(number).is_ok()))
-        }
-        ("integer", format, Value::Number(number)) => (format, number.is_i64()),
-        _ => return,
-    };
-    if !in_range {
-        let format = match format {
-            "int32" | "int64" => format!("with format {format}"),
-            _ => "(default format)".to_owned(),
-        };
-        let detail = format!("Checked value must be of type integer {format} in {path}");
-        found.push(pathless(&detail));
     }
 }
 
@@ -151,6 +153,8 @@ fn check_number(limits: &Limits, value: &Value, path: &Path, found: &mut Found) 
     }
     for (limit, sign, side) in [(limits.minimum, 1.0, "greater"), (limits.maximum, -1.0, "less")] {
         let Some((limit, exclusive)) = limit else { continue };
+        // An integer is compared with the whole part of its limit.
+        let limit = if value.is_i64() { limit.trunc() } else { limit };
         let margin = (number - limit) * sign;
         if margin < 0.0 || (exclusive && margin == 0.0) {
             let or_equal = if exclusive { "" } else { " or equal to" };
@@ -211,13 +215,12 @@ fn check_alternatives(limits: &Limits, value: &Value, path: &Path, found: &mut F
     };
     let failed = |what: &str| pathless(&format!("\"{path}\" must {what}"));
     let passes = |results: &[Found]| results.iter().filter(|faults| faults.is_empty()).count();
-    let closest =
-        |results: Vec<Found>| results.into_iter().min_by_key(Vec::len).unwrap_or_default();
+    let first = |results: Vec<Found>| results.into_iter().next().unwrap_or_default();
 
     let any_of: Vec<_> = limits.any_of.iter().map(faults).collect();
     if !any_of.is_empty() && passes(&any_of) == 0 {
         found.push(failed("validate at least one schema (anyOf)"));
-        found.extend(closest(any_of));
+        found.extend(first(any_of));
     }
     let one_of: Vec<_> = limits.one_of.iter().map(faults).collect();
     if !one_of.is_empty() && passes(&one_of) != 1 {
@@ -226,7 +229,9 @@ fn check_alternatives(limits: &Limits, value: &Value, path: &Path, found: &mut F
             count => format!("{count} valid alternatives"),
         };
         found.push(failed(&format!("validate one and only one schema (oneOf). Found {count}")));
-        found.extend(closest(one_of));
+        if passes(&one_of) == 0 {
+            found.extend(first(one_of));
+        }
     }
     let all_of: Vec<_> = limits.all_of.iter().map(faults).collect();
     if passes(&all_of) != all_of.len() {
@@ -271,6 +276,16 @@ pub(super) fn duplicates(schema: &Structural, value: &Value, path: &Path) -> Fou
     let mut found = Found::new();
     walk(schema, value, path, &mut |schema, value, path| {
         let Value::Array(items) = value else { return };
+        if matches!(schema.identity, Identity::Keys(_))
+            && let Some(index) = items.iter().position(|item| !item.is_object() && !item.is_null())
+        {
+            let detail = "must be an object for an array of list-type map";
+            return found.push(Violation::invalid(
+                &Path::Index(path, index),
+                &items[index],
+                detail,
+            ));
+        }
         let identity = |item: &Value| match &schema.identity {
             Identity::None => None,
             Identity::Value => Some(item.clone()),

@@ -1,6 +1,16 @@
 //! The formats that kubectl and Go clients need beyond plain JSON.
 
-use serde_json::{Value, json};
+mod columns;
+mod json_path;
+mod openapi;
+mod protobuf;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use self::openapi::{OpenApiResource, openapi_document, openapi_index};
+pub use self::protobuf::decode_protobuf;
+pub use self::table::{TableOptions, table};
 
 /// Why a request could not be decoded or answered. Each is a 400.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,58 +32,4 @@ pub enum Error {
          must be 'Metadata', 'Object', 'None', or empty"
     )]
     IncludeObject(String),
-}
-
-/// Decodes an `application/vnd.kubernetes.protobuf` body into the JSON that says the same.
-pub fn decode_protobuf(_body: &[u8]) -> Result<Value, Error> {
-    Err(Error::Protobuf("unexpected end"))
-}
-
-/// What to print in a table.
-#[derive(Clone, Copy, Debug)]
-pub struct TableOptions<'a> {
-    /// The objects' group; the core group is `""`.
-    pub group: &'a str,
-    /// The objects' kind.
-    pub kind: &'a str,
-    /// The CRD version's `additionalPrinterColumns`, or `Value::Null` if it has none. `None` for a built-in.
-    pub printer_columns: Option<&'a Value>,
-    /// The `includeObject` option; `""` if it was not given.
-    pub include_object: &'a str,
-    /// Whether to define the columns. A watch does so in its first event only.
-    pub headers: bool,
-    /// The present, in RFC 3339.
-    pub now: &'a str,
-}
-
-/// A `meta.k8s.io/v1` Table of `objects`, whose `metadata` is `list_metadata`.
-pub fn table<'a>(
-    _options: &TableOptions,
-    _objects: impl IntoIterator<Item = &'a Value>,
-    list_metadata: Value,
-) -> Result<Value, Error> {
-    Ok(json!({"kind": "Table", "apiVersion": "meta.k8s.io/v1", "metadata": list_metadata}))
-}
-
-/// One served resource, as an OpenAPI document describes it.
-#[derive(Clone, Copy, Debug)]
-pub struct OpenApiResource<'a> {
-    /// The kind.
-    pub kind: &'a str,
-    /// The resource's name in a URL.
-    pub plural: &'a str,
-    /// Whether its objects live in namespaces.
-    pub namespaced: bool,
-    /// The CRD version's `schema.openAPIV3Schema`. `None` for a built-in.
-    pub crd_schema: Option<&'a Value>,
-}
-
-/// The body of `/openapi/v3`, given each served group and version.
-pub fn openapi_index<'a>(_group_versions: impl IntoIterator<Item = (&'a str, &'a str)>) -> Value {
-    json!({"paths": {}})
-}
-
-/// The body of `/openapi/v3/api/VERSION` or `/openapi/v3/apis/GROUP/VERSION`.
-pub fn openapi_document(_group: &str, _version: &str, _resources: &[OpenApiResource]) -> Value {
-    json!({"openapi": "3.0.0"})
 }

@@ -1,0 +1,4 @@
+//! The expected values are what Kubernetes 1.34.3 answers.
+
+mod ownership;
+mod strategic;
