@@ -1,2 +1,7 @@
 //! The `finale` command.
-fn main() {}
+
+mod controllers;
+
+fn main() -> std::process::ExitCode {
+    controllers::harness().main()
+}

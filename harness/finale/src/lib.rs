@@ -1,1 +1,74 @@
 //! Scenario tests for how Kubernetes controllers delete things.
+//!
+//! Register your controllers with a [`Harness`], then hand it the command line or a test target:
+//!
+//! ```no_run
+//! use finale::{Controller, Harness};
+//!
+//! async fn run_operator(client: kube::Client) { /* your controller's main loop */ }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     Harness::new().controller("my-operator", |_| Ok(Controller::new(run_operator))).main()
+//! }
+//! ```
+
+mod api;
+mod backend;
+mod cargo_test;
+mod cel;
+mod check;
+mod cli;
+mod controller;
+mod driver;
+mod gate;
+mod history;
+mod interrupt;
+mod panics;
+mod plan;
+mod play;
+mod report;
+mod scenario;
+mod snapshot_file;
+mod spelling;
+mod verdict;
+
+use std::{path::Path, process::ExitCode, sync::Arc};
+
+pub use controller::{Behavior, Controller, Error, Settings};
+
+/// The controllers that scenarios can `use`, and the ways to play those scenarios.
+#[derive(Clone, Default)]
+pub struct Harness {
+    registry: controller::Registry,
+}
+
+impl Harness {
+    /// A harness with no controllers.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Registers a controller. `configure` runs as each scenario that uses it is loaded, and its
+    /// error is reported as a problem with that scenario.
+    #[must_use]
+    pub fn controller(
+        mut self,
+        name: &str,
+        configure: impl Fn(&Settings<'_>) -> Result<Controller, Error> + Send + Sync + 'static,
+    ) -> Self {
+        self.registry.insert(name.to_owned(), Arc::new(configure));
+        self
+    }
+
+    /// Runs the `finale` command line.
+    pub fn main(&self) -> ExitCode {
+        cli::main(&self.registry)
+    }
+
+    /// Runs each scenario under `path` as a test. Call it from a test target with `harness = false`.
+    ///
+    /// `FINALE_BACKEND`, `FINALE_IMAGE` and `FINALE_CONTEXT` choose the backend.
+    pub fn test(&self, path: impl AsRef<Path>) -> ExitCode {
+        cargo_test::main(&self.registry, path.as_ref())
+    }
+}

@@ -1,0 +1,182 @@
+//! The kinds that a scenario can name, and how a name resolves to one.
+
+use std::sync::Arc;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinitionNames;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::route::Resource;
+use crate::spelling::suggestion;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Kind {
+    pub name: String,
+    pub resource: Resource,
+    /// The version to read and write it through, when a manifest does not say.
+    pub version: String,
+    pub namespaced: bool,
+    pub has_status: bool,
+    /// The singular and the short names.
+    pub aliases: Vec<String>,
+}
+
+impl Kind {
+    /// The kind that a CRD defines, unless the CRD is too incomplete to say.
+    pub fn defined_by(crd: &Value) -> Option<Self> {
+        let spec = &crd["spec"];
+        let names = CustomResourceDefinitionNames::deserialize(&spec["names"]).ok()?;
+        let served =
+            spec["versions"].as_array()?.iter().filter(|version| version["served"] == true);
+        let version = served.max_by_key(|version| version["storage"] == true)?;
+        Some(Self {
+            resource: Resource::new(spec["group"].as_str()?, &names.plural),
+            name: names.kind,
+            version: version["name"].as_str()?.to_owned(),
+            namespaced: spec["scope"] == "Namespaced",
+            has_status: version["subresources"]["status"].is_object(),
+            aliases: names
+                .singular
+                .into_iter()
+                .chain(names.short_names.into_iter().flatten())
+                .collect(),
+        })
+    }
+
+    pub fn api_version(&self) -> String {
+        format!("{}/{}", self.resource.group, self.version).trim_start_matches('/').to_owned()
+    }
+
+    /// `Kind.group`, which is never ambiguous.
+    pub fn qualified(&self) -> String {
+        qualify(&self.name, &self.resource)
+    }
+
+    fn answers_to(&self, word: &str) -> bool {
+        let (name, qualifier) = word.split_once('.').map_or((word, None), |(a, b)| (a, Some(b)));
+        let group = &*self.resource.group;
+        let in_group = match qualifier {
+            // Its events are the core group's under another name.
+            None => group != "events.k8s.io",
+            Some("" | "core") => group.is_empty(),
+            Some(qualifier) => qualifier.eq_ignore_ascii_case(group),
+        };
+        let aliases = self.aliases.iter().map(String::as_str);
+        let mut names = aliases.chain([&*self.name, &*self.resource.plural]);
+        in_group && names.any(|known| known.eq_ignore_ascii_case(name))
+    }
+}
+
+pub(crate) fn qualify(kind: &str, resource: &Resource) -> String {
+    format!("{kind}.{}", if resource.group.is_empty() { "core" } else { &resource.group })
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum KindError {
+    #[error("no kind is called `{word}`{hint}")]
+    Unknown { word: String, hint: String },
+    #[error("`{word}` is ambiguous: write {}", candidates.join(" or "))]
+    Ambiguous { word: String, candidates: Vec<String> },
+}
+
+/// Kinds are only ever added, so one stays resolvable after its CRD has gone.
+#[derive(Clone, Debug)]
+pub(crate) struct Catalog {
+    kinds: Vec<Arc<Kind>>,
+}
+
+impl Catalog {
+    pub fn builtin() -> Self {
+        let kinds = finale_sim::builtin_kinds().iter().map(|builtin| Kind {
+            name: builtin.kind.to_owned(),
+            resource: Resource::new(builtin.group, builtin.plural),
+            version: builtin.version.to_owned(),
+            namespaced: builtin.namespaced,
+            has_status: builtin.subresources.contains(&"status"),
+            aliases: builtin.short_names.iter().map(|&name| name.to_owned()).collect(),
+        });
+        Self { kinds: kinds.map(Arc::new).collect() }
+    }
+
+    /// Adds a kind, or updates it while keeping the names that it had.
+    pub fn learn(&mut self, mut kind: Kind) {
+        match self.kinds.iter_mut().find(|known| known.resource == kind.resource) {
+            Some(known) => {
+                kind.aliases.extend(known.aliases.iter().cloned());
+                *known = Arc::new(kind);
+            }
+            None => self.kinds.push(Arc::new(kind)),
+        }
+    }
+
+    /// Resolves a word as kubectl does.
+    pub fn resolve(&self, word: &str) -> Result<Arc<Kind>, KindError> {
+        let matches: Vec<_> = self.kinds.iter().filter(|kind| kind.answers_to(word)).collect();
+        match matches.as_slice() {
+            [kind] => Ok(Arc::clone(kind)),
+            [] => Err(self.unknown(word)),
+            _ => Err(KindError::Ambiguous {
+                word: word.to_owned(),
+                candidates: matches.iter().map(|kind| kind.qualified()).collect(),
+            }),
+        }
+    }
+
+    /// Resolves the group and kind of a manifest, which must be exact.
+    pub fn exact(&self, group: &str, name: &str) -> Result<Arc<Kind>, KindError> {
+        let found =
+            self.kinds.iter().find(|kind| kind.name == name && *kind.resource.group == *group);
+        found.cloned().ok_or_else(|| self.unknown(&qualify(name, &Resource::new(group, ""))))
+    }
+
+    fn unknown(&self, word: &str) -> KindError {
+        let spell = |kind: &Arc<Kind>| {
+            if word.contains('.') { kind.qualified() } else { kind.name.clone() }
+        };
+        let hint = suggestion(word, self.kinds.iter().map(spell))
+            .unwrap_or_else(|| "; a custom kind needs its CRD applied by the scenario".to_owned());
+        KindError::Unknown { word: word.to_owned(), hint }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn with_clusters() -> Catalog {
+        let mut catalog = Catalog::builtin();
+        for group in ["kubermatic.k8c.io", "cluster.x-k8s.io"] {
+            let crd = json!({"spec": {
+                "group": group, "scope": "Cluster", "names": {"kind": "Cluster", "plural": "clusters"},
+                "versions": [{"name": "v1", "served": true, "storage": true}, {"name": "v2", "served": true}],
+            }});
+            catalog.learn(Kind::defined_by(&crd).unwrap());
+        }
+        catalog
+    }
+
+    #[test]
+    fn a_kind_resolves_by_any_of_its_names() {
+        for word in ["ConfigMap", "configmaps", "CM", "configmap.core"] {
+            assert_eq!(with_clusters().resolve(word).unwrap().name, "ConfigMap");
+        }
+        assert!(with_clusters().resolve("event").unwrap().resource.group.is_empty());
+        assert_eq!(with_clusters().resolve("clusters.kubermatic.k8c.io").unwrap().version, "v1");
+    }
+
+    #[test]
+    fn an_ambiguous_kind_lists_its_candidates() {
+        assert_eq!(
+            with_clusters().resolve("cluster").unwrap_err().to_string(),
+            "`cluster` is ambiguous: write Cluster.kubermatic.k8c.io or Cluster.cluster.x-k8s.io"
+        );
+    }
+
+    #[test]
+    fn a_misspelt_kind_gets_the_nearest() {
+        let error = with_clusters().resolve("Secert").unwrap_err();
+        assert_eq!(error.to_string(), "no kind is called `Secert`; did you mean `Secret`?");
+    }
+}

@@ -1,0 +1,14 @@
+//! The vocabulary of the Kubernetes API: routes, kinds and objects.
+
+pub(crate) mod catalog;
+pub(crate) mod object;
+pub(crate) mod request;
+pub(crate) mod route;
+pub(crate) mod selector;
+pub(crate) mod status;
+
+/// A request with its whole body.
+pub(crate) type Request = http::Request<bytes::Bytes>;
+
+/// A reply with its whole body.
+pub(crate) type Response = http::Response<bytes::Bytes>;

@@ -1,0 +1,43 @@
+//! Builds the requests that Finale itself sends. Paths come from `Resource::path`, already escaped.
+
+use http::{Method, header};
+use serde::Serialize;
+
+use super::Request;
+
+pub(crate) const JSON: &str = "application/json";
+pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
+pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
+pub(crate) const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+pub(crate) const DISCOVERY: &str =
+    "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+pub(crate) fn get(path: &str) -> Request {
+    get_as(path, JSON)
+}
+
+pub(crate) fn get_as(path: &str, accept: &'static str) -> Request {
+    let mut request = Request::default();
+    // Only a name of tens of kilobytes makes an escaped path invalid, and no object has one.
+    *request.uri_mut() = path.parse().unwrap_or_else(|_| http::Uri::from_static("/name-too-long"));
+    request.headers_mut().insert(header::ACCEPT, header::HeaderValue::from_static(accept));
+    // The server takes the field manager's name from it.
+    request.headers_mut().insert(header::USER_AGENT, header::HeaderValue::from_static("finale"));
+    request
+}
+
+pub(crate) fn write(
+    method: Method,
+    path: &str,
+    media_type: &'static str,
+    body: &impl Serialize,
+) -> Request {
+    let mut request = get(path);
+    *request.method_mut() = method;
+    *request.body_mut() = serde_json::to_vec(body).expect("JSON values serialise").into();
+    request
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, header::HeaderValue::from_static(media_type));
+    request
+}

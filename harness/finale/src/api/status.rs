@@ -1,0 +1,51 @@
+//! A refusal by the server.
+
+use std::fmt;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Response;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Refusal {
+    pub code: u16,
+    pub reason: String,
+    pub message: String,
+}
+
+impl Refusal {
+    pub fn new(code: u16, reason: &str, message: impl Into<String>) -> Self {
+        Self { code, reason: reason.to_owned(), message: message.into() }
+    }
+
+    pub fn of(response: &Response) -> Option<Self> {
+        let status = response.status();
+        if status.is_success() {
+            return None;
+        }
+        // An unknown group or version is answered in plain text.
+        let refusal = serde_json::from_slice(response.body()).unwrap_or_else(|_| {
+            let reason = status.canonical_reason().unwrap_or_default().replace(' ', "");
+            Self::new(0, &reason, String::from_utf8_lossy(response.body()).trim())
+        });
+        Some(Self { code: status.as_u16(), ..refusal })
+    }
+
+    pub fn into_response(self) -> Response {
+        let status = json!({
+            "apiVersion": "v1", "kind": "Status", "status": "Failure",
+            "code": self.code, "reason": self.reason, "message": self.message,
+        });
+        let mut response = Response::new(status.to_string().into());
+        *response.status_mut() = self.code.try_into().unwrap_or(http::StatusCode::BAD_GATEWAY);
+        response
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}: {}", self.code, self.reason, self.message)
+    }
+}

@@ -1,0 +1,126 @@
+//! CEL expressions over JSON values, with the functions that Kubernetes adds.
+
+use std::{
+    collections::HashMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, LazyLock},
+};
+
+use kube_cel::{
+    KubeCelExt,
+    cel::{Context, Program, Value as Cel},
+};
+use serde_json::Value;
+
+static FUNCTIONS: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
+
+/// The parser and the interpreter recurse once for each operator and bracket.
+const LONGEST: usize = 2000;
+const STACK: usize = 256 << 20;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expression {
+    pub text: String,
+    program: Arc<Program>,
+}
+
+impl Expression {
+    pub fn compile(text: &str) -> Result<Self, String> {
+        if text.len() > LONGEST {
+            return Err(format!("a CEL expression is limited to {LONGEST} bytes"));
+        }
+        let invalid = |cause: &str| format!("`{text}` is not valid CEL: {cause}");
+        // The parser's frames are large, and it panics on some malformed input.
+        let parsed = std::thread::scope(|scope| {
+            let parser = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || {
+                crate::panics::divert(Arc::new(drop), || {
+                    Program::compile(text).map_err(|errors| {
+                        errors.errors.first().map(|error| error.msg.clone()).unwrap_or_default()
+                    })
+                })
+            });
+            parser
+                .map_err(|error| error.to_string())?
+                .join()
+                .map_err(|_| "syntax error".to_owned())?
+        });
+        Ok(Self {
+            text: text.to_owned(),
+            program: Arc::new(parsed.map_err(|cause| invalid(&cause))?),
+        })
+    }
+
+    pub fn holds(&self, variables: &[(String, Value)]) -> Result<bool, String> {
+        match self.evaluate(variables)? {
+            Cel::Bool(holds) => Ok(holds),
+            other => Err(format!("it gives {}, not true or false", other.type_of())),
+        }
+    }
+
+    pub fn text_value(&self, variables: &[(String, Value)]) -> Result<String, String> {
+        match self.evaluate(variables)? {
+            Cel::String(text) => Ok(text.to_string()),
+            Cel::Int(number) => Ok(number.to_string()),
+            Cel::UInt(number) => Ok(number.to_string()),
+            Cel::Bool(value) => Ok(value.to_string()),
+            other => Err(format!("it gives {}, not text or a whole number", other.type_of())),
+        }
+    }
+
+    fn evaluate(&self, variables: &[(String, Value)]) -> Result<Cel, String> {
+        let mut scope = FUNCTIONS.new_inner_scope();
+        for (name, value) in variables {
+            scope.add_variable_from_value(name, convert(value));
+        }
+        let execute = AssertUnwindSafe(|| self.program.execute(&scope));
+        let result = crate::panics::divert(Arc::new(drop), || catch_unwind(execute));
+        result.map_err(|_| "it cannot be evaluated".to_owned())?.map_err(|error| error.to_string())
+    }
+}
+
+/// Through serde a positive number would become a `uint`, which CEL will not mix with `int`.
+fn convert(value: &Value) -> Cel {
+    match value {
+        Value::Null => Cel::Null,
+        Value::Bool(value) => Cel::Bool(*value),
+        Value::Number(number) => number
+            .as_i64()
+            .map_or_else(|| Cel::Float(number.as_f64().unwrap_or(f64::NAN)), Cel::Int),
+        Value::String(text) => text.clone().into(),
+        Value::Array(items) => Cel::List(Arc::new(items.iter().map(convert).collect())),
+        Value::Object(fields) => {
+            let fields = fields.iter().map(|(name, value)| (name.clone(), convert(value)));
+            fields.collect::<HashMap<_, _>>().into()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn numbers_in_an_object_mix_with_literals() {
+        let object = [("object".to_owned(), json!({"spec": {"replicas": 2}}))];
+        assert_eq!(
+            Expression::compile("object.spec.replicas + 1 == 3").unwrap().holds(&object),
+            Ok(true)
+        );
+    }
+
+    #[test]
+    fn only_a_boolean_is_a_verdict() {
+        assert!(Expression::compile("'true'").unwrap().holds(&[]).is_err());
+        assert!(Expression::compile("object.a").unwrap().holds(&[]).is_err());
+    }
+
+    #[test]
+    fn malformed_expressions_are_errors() {
+        for text in ["", "1 +", "a.", "((", "'", "é", "a ? b", &"(".repeat(900), &"1+".repeat(2000)]
+        {
+            assert!(Expression::compile(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Judges one expectation against the objects as they stand.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{failure::Mismatch, snapshot, subset};
+use crate::{
+    api::{object::Object, route::Resource},
+    history::{History, Life},
+    plan::Expectation,
+    scenario::{
+        expectation::{EventPattern, Existence},
+        reference::Target,
+    },
+    spelling,
+};
+
+/// Expected, then actual.
+type Gap = (String, String);
+
+pub(crate) fn mismatches(
+    expectation: &Expectation,
+    target: &Target,
+    history: &History,
+) -> Vec<Mismatch> {
+    let members = history.members(target);
+    let existing = members.iter().filter(|life| life.current().is_some()).count();
+    let mismatch = |life: Option<&Life>, (expected, actual): Gap| Mismatch {
+        place: expectation.place.clone(),
+        label: life.map_or_else(|| target.label(), |life| life.last.label()),
+        key: life.map(|life| life.last.key.clone()),
+        expected,
+        actual,
+    };
+    let mut found = Vec::new();
+    if let Some(count) = expectation.count.filter(|&count| count != existing) {
+        found.push(mismatch(None, (format!("count {count}"), format!("count {existing}"))));
+    }
+    let about_events = !expectation.events.is_empty() || !expectation.no_events.is_empty();
+    if members.is_empty()
+        && (about_events
+            || matches!(expectation.existence, Some(Existence::Gone | Existence::Present)))
+    {
+        found.push(mismatch(None, (describe(expectation), never_existed(target, history))));
+    }
+    let events = if about_events { events_by_uid(history) } else { BTreeMap::new() };
+    // Members that have gone are only of interest when they are all there is.
+    for life in members.into_iter().filter(|life| existing == 0 || life.current().is_some()) {
+        let mut gaps = match (expectation.existence, life.current()) {
+            (Some(Existence::Present), Some(object)) => inspect(expectation, life, object),
+            (Some(Existence::Present), None)
+            | (Some(Existence::Gone | Existence::Absent), Some(_)) => {
+                vec![(describe(expectation), snapshot::state(life))]
+            }
+            _ => Vec::new(),
+        };
+        gaps.extend(event_gaps(
+            expectation,
+            events.get(&life.last.meta.uid).map_or(&[], Vec::as_slice),
+        ));
+        found.extend(gaps.into_iter().map(|gap| mismatch(Some(life), gap)));
+    }
+    found
+}
+
+fn describe(expectation: &Expectation) -> String {
+    let state = match (expectation.existence, expectation.deleting) {
+        (Some(Existence::Gone), _) => "gone",
+        (Some(Existence::Absent), _) => "absent",
+        (None, _) => "an object with these events",
+        (_, Some(true)) => "deleting",
+        (_, Some(false)) => "present, not deleting",
+        (_, None) => "present",
+    };
+    match &expectation.finalizers {
+        Some(finalizers) if finalizers.is_empty() => format!("{state}, no finalizers"),
+        Some(finalizers) => format!("{state} {}", snapshot::sorted_list(finalizers)),
+        None => state.to_owned(),
+    }
+}
+
+fn never_existed(target: &Target, history: &History) -> String {
+    let known = history.lives_of(&target.kind.resource).map(|life| life.last.label());
+    let hint = target.single().and_then(|_| spelling::suggestion(&target.label(), known));
+    format!("no such object ever existed{}", hint.unwrap_or_default())
+}
+
+fn inspect(expectation: &Expectation, life: &Life, object: &Object) -> Vec<Gap> {
+    let mut gaps = Vec::new();
+    let sorted = |names: &Vec<String>| {
+        let mut names = names.clone();
+        names.sort();
+        names
+    };
+    if expectation.deleting.is_some_and(|deleting| deleting != object.meta.deleting())
+        || expectation
+            .finalizers
+            .as_ref()
+            .is_some_and(|names| sorted(names) != sorted(&object.meta.finalizers))
+    {
+        gaps.push((describe(expectation), snapshot::state(life)));
+    }
+    if let Some(pattern) = &expectation.matches {
+        let show = |path: &str, value: &Value| match value {
+            Value::Null => format!("no {path}"),
+            value => format!("{path}: {value}"),
+        };
+        let value = object.value();
+        for subset::Difference { path, expected, actual } in
+            subset::differences(pattern, &value, "")
+        {
+            let is_secret = object.key.resource.is("", "secrets")
+                && path.starts_with("data")
+                && !actual.is_null();
+            gaps.push(if is_secret {
+                (format!("{path}: (a Secret's value)"), format!("{path}: (another value)"))
+            } else {
+                (show(&path, expected), show(&path, actual))
+            });
+        }
+    }
+    if let Some(cel) = &expectation.cel {
+        match cel.holds(&[("object".to_owned(), object.value())]) {
+            Ok(true) => {}
+            Ok(false) => gaps.push((cel.text.clone(), "false".to_owned())),
+            Err(cause) => gaps.push((cel.text.clone(), cause)),
+        }
+    }
+    gaps
+}
+
+/// By uid, so that an event of an earlier object of the same name does not count.
+fn events_by_uid(history: &History) -> BTreeMap<String, Vec<Value>> {
+    let mut events: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for event in history.lives_of(&Resource::events()).map(|life| life.last.value()) {
+        let about = &event["involvedObject"];
+        let uid = about["uid"].as_str().map(str::to_owned).or_else(|| {
+            let named = |life: &&Life| {
+                let object = &life.last;
+                about["kind"] == *object.kind
+                    && about["name"] == *object.key.name
+                    && about["namespace"].as_str() == object.key.namespace.as_deref()
+            };
+            history.subjects().find(named).map(|life| life.last.meta.uid.clone())
+        });
+        events.entry(uid.unwrap_or_default()).or_default().push(event);
+    }
+    events
+}
+
+fn event_gaps(expectation: &Expectation, events: &[Value]) -> Vec<Gap> {
+    let text = |event: &Value, field: &str| event[field].as_str().unwrap_or_default().to_owned();
+    let was_recorded = |pattern: &EventPattern| {
+        events.iter().any(|event| {
+            event["reason"] == *pattern.reason
+                && pattern.severity.is_none_or(|severity| event["type"] == format!("{severity:?}"))
+                && pattern.message.as_ref().is_none_or(|part| text(event, "message").contains(part))
+        })
+    };
+    let gap = |article: &str, pattern: &EventPattern| {
+        let severity =
+            pattern.severity.map(|severity| format!("{severity:?} ")).unwrap_or_default();
+        let message =
+            pattern.message.as_ref().map(|part| format!(" saying {part:?}")).unwrap_or_default();
+        let all = events.iter().map(|event| {
+            format!(
+                "{} {} {:?}",
+                text(event, "type"),
+                text(event, "reason"),
+                text(event, "message")
+            )
+        });
+        let all = Vec::from_iter(all.collect::<std::collections::BTreeSet<_>>()).join(", ");
+        let actual = if all.is_empty() { "no events".to_owned() } else { format!("events {all}") };
+        (format!("{article}event {severity}{}{message}", pattern.reason), actual)
+    };
+    let missing = expectation
+        .events
+        .iter()
+        .filter(|pattern| !was_recorded(pattern))
+        .map(|pattern| gap("", pattern));
+    let unwanted = expectation
+        .no_events
+        .iter()
+        .filter(|pattern| was_recorded(pattern))
+        .map(|pattern| gap("no ", pattern));
+    missing.chain(unwanted).collect()
+}

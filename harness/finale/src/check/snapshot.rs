@@ -1,0 +1,185 @@
+//! The end state as text that is the same on every backend.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::holds::Holds;
+use crate::{
+    api::{
+        catalog::qualify,
+        object::{Key, Object},
+    },
+    history::{History, Life, Presence},
+};
+
+/// Fewer names than this read better in full.
+const SMALLEST_GROUP: usize = 4;
+
+pub(crate) fn render(history: &History) -> String {
+    let (holds, names) = (Holds::new(history), Names::new(history));
+    let entries = history.subjects().map(|life| {
+        let mut text = format!(": {}", state(life));
+        if let Some(namespace) = life.current().filter(|object| object.key.resource.is_namespaces())
+        {
+            let content =
+                holds.content(namespace).into_iter().filter(|object| history.is_subject(object));
+            let failures = namespace
+                .conditions()
+                .into_iter()
+                .filter(|condition| condition.is_namespace_failure());
+            let failures = failures
+                .filter(|_| holds.awaits_content(namespace))
+                .map(|condition| condition.name);
+            let blockers = group(content.map(|object| (names.label(object), String::new())));
+            text.extend(
+                blockers
+                    .into_iter()
+                    .chain(failures)
+                    .map(|blocker| format!("\n  blocked by {blocker}")),
+            );
+        }
+        (names.label(&life.last), text)
+    });
+    let lines = group(entries);
+    if lines.is_empty() { "no objects".to_owned() } else { lines.join("\n") }
+}
+
+/// Such as `deleting [a, b], recreated`.
+pub(crate) fn state(life: &Life) -> String {
+    let object = &life.last;
+    let mut text = match (life.presence, object.meta.deleting()) {
+        (Presence::Gone, _) => "gone",
+        (Presence::Hidden, _) => "hidden by the loss of its CRD",
+        (Presence::Exists, true) => "deleting",
+        (Presence::Exists, false) => "present",
+    }
+    .to_owned();
+    if life.presence != Presence::Gone && !object.meta.finalizers.is_empty() {
+        text += &format!(" {}", sorted_list(&object.meta.finalizers));
+    }
+    if life.presence == Presence::Exists && object.key.resource.is_namespaces() {
+        text += &format!(", spec.finalizers {}", sorted_list(&object.spec_finalizers()));
+    }
+    if life.recreated {
+        text += ", recreated";
+    }
+    text
+}
+
+pub(crate) fn sorted_list(names: &[String]) -> String {
+    let mut names = names.to_vec();
+    names.sort();
+    format!("[{}]", names.join(", "))
+}
+
+/// Labels objects, with a group only where two kinds of the run share a name.
+pub(crate) struct Names<'a> {
+    groups: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    /// The stable form of each generated namespace.
+    namespaces: BTreeMap<&'a str, String>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(history: &'a History) -> Self {
+        let mut names = Self { groups: BTreeMap::new(), namespaces: BTreeMap::new() };
+        for Life { last, .. } in history.subjects() {
+            names.groups.entry(&last.kind).or_default().insert(&last.key.resource.group);
+            if last.key.resource.is_namespaces() {
+                names.namespaces.insert(&last.key.name, stable_name(last));
+            }
+        }
+        names
+    }
+
+    pub fn label(&self, object: &Object) -> String {
+        let Key { resource, namespace, .. } = &object.key;
+        let is_shared = self.groups.get(&*object.kind).is_some_and(|groups| groups.len() > 1);
+        let kind = if is_shared { qualify(&object.kind, resource) } else { object.kind.clone() };
+        let namespace =
+            namespace.as_ref().map(|name| self.namespaces.get(&**name).unwrap_or(name).clone());
+        Key { resource: resource.clone(), namespace, name: stable_name(object) }.label(&kind)
+    }
+}
+
+fn stable_name(object: &Object) -> String {
+    const SUFFIX: usize = 5;
+    let name = &object.key.name;
+    let stem = name.get(..name.len().saturating_sub(SUFFIX)).unwrap_or_default();
+    // The server cuts a long prefix short to make room for the suffix.
+    let generated =
+        |prefix: &String| prefix == stem || (name.len() == 63 && prefix.starts_with(stem));
+    if object.meta.generate_name.as_ref().is_some_and(generated) {
+        format!("{stem}*")
+    } else {
+        name.clone()
+    }
+}
+
+/// Joins each label to its text, sorted, with one line for labels that differ only in a number.
+fn group(entries: impl Iterator<Item = (String, String)>) -> Vec<String> {
+    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+    entries.for_each(|entry| *counts.entry(entry).or_default() += 1);
+    let mut families: BTreeMap<_, Vec<u64>> = BTreeMap::new();
+    let mut lines = Vec::new();
+    for ((label, text), count) in &counts {
+        match split_number(label) {
+            Some((head, number, tail)) if *count == 1 => {
+                families.entry((head, tail, text)).or_default().push(number)
+            }
+            _ if *count == 1 => lines.push((label.clone(), text)),
+            _ => lines.push((format!("{label} ({count} objects)"), text)),
+        }
+    }
+    for ((head, tail, text), mut numbers) in families {
+        if numbers.len() < SMALLEST_GROUP {
+            lines.extend(numbers.iter().map(|number| (format!("{head}{number}{tail}"), text)));
+            continue;
+        }
+        numbers.sort_unstable();
+        let ranges = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+            [first, .., last] => format!("{first}..{last}"),
+            single => single[0].to_string(),
+        });
+        lines.push((format!("{head}{{{}}}{tail}", Vec::from_iter(ranges).join(",")), text));
+    }
+    lines.sort();
+    lines.into_iter().map(|(label, text)| label + text).collect()
+}
+
+/// Splits a label around its last number, unless leading zeros would be lost.
+fn split_number(label: &str) -> Option<(&str, u64, &str)> {
+    let end = label.rfind(|c: char| c.is_ascii_digit())? + 1;
+    let head = label[..end].trim_end_matches(|c: char| c.is_ascii_digit());
+    let number: u64 = label[head.len()..end].parse().ok()?;
+    (number.to_string().len() == end - head.len()).then_some((head, number, &label[end..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(entries: &[(&str, &str)]) -> Vec<String> {
+        group(entries.iter().map(|(label, text)| (label.to_string(), text.to_string())))
+    }
+
+    #[test]
+    fn numbered_names_with_one_state_share_a_line() {
+        let entries = [
+            ("a-10", "!"),
+            ("a-0", "!"),
+            ("a-1", "!"),
+            ("a-2", "!"),
+            ("a-3", "?"),
+            ("a-07", "!"),
+            ("b", "!"),
+        ];
+        assert_eq!(lines(&entries), ["a-07!", "a-3?", "a-{0..2,10}!", "b!"]);
+    }
+
+    #[test]
+    fn a_few_names_stay_apart_and_generated_ones_are_counted() {
+        assert_eq!(
+            lines(&[("a-2", ""), ("a-1", ""), ("b-*", ""), ("b-*", "")]),
+            ["a-1", "a-2", "b-* (2 objects)"]
+        );
+    }
+}

@@ -1,0 +1,137 @@
+//! The command line's grammar.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::{
+    backend::{DEFAULT_K3S_IMAGE, Real},
+    play::Backend,
+};
+
+/// Tests how Kubernetes controllers delete things.
+#[derive(Debug, Parser)]
+#[command(name = "finale", version, after_help = EXIT_STATUS)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 all passed, 1 a check failed or a controller crashed, \
+    2 bad input or usage, 3 a backend could not be started. The highest wins.";
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Command {
+    /// Play scenarios and compare their end states with their snapshots
+    #[command(after_help = "Example: finale run scenarios --backend local")]
+    Run(RunArgs),
+    /// Check scenarios without playing them
+    #[command(after_help = "Example: finale lint scenarios")]
+    Lint {
+        /// Scenario files, or folders of them
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Print the JSON Schema of a scenario
+    #[command(after_help = "Example: finale schema > scenario.schema.json")]
+    Schema,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct RunArgs {
+    /// Scenario files, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub backend: BackendArgs,
+    /// Write the snapshots that are missing or different
+    #[arg(long)]
+    pub update: bool,
+    /// The simulator's seed
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// How many scenarios to play at once [default: one for each core; on cluster always 1]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Show the writes, and what holds anything left deleting, for passing scenarios too
+    #[arg(long, short)]
+    pub verbose: bool,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct BackendArgs {
+    /// The control plane to use
+    #[arg(long, value_enum, default_value_t)]
+    pub backend: BackendName,
+    #[arg(long, help = format!("The image for k3s [default: {DEFAULT_K3S_IMAGE}]"))]
+    pub image: Option<String>,
+    /// The kubeconfig context for cluster, which never uses the current one
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+    /// The kubeconfig for cluster [default: $KUBECONFIG, then ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum BackendName {
+    /// The embedded simulator
+    #[default]
+    Sim,
+    /// etcd, kube-apiserver and kube-controller-manager as child processes
+    Local,
+    /// k3s in a Docker container
+    K3s,
+    /// The cluster that --context names
+    Cluster,
+}
+
+impl BackendArgs {
+    pub fn choose(&self) -> Result<Backend, &'static str> {
+        if self.image.is_some() && self.backend != BackendName::K3s {
+            return Err("--image needs --backend k3s");
+        }
+        if (self.context.is_some() || self.kubeconfig.is_some())
+            && self.backend != BackendName::Cluster
+        {
+            return Err("--context and --kubeconfig need --backend cluster");
+        }
+        Ok(match self.backend {
+            BackendName::Sim => Backend::Sim,
+            BackendName::Local => Backend::Real(Real::Local),
+            BackendName::K3s => Backend::Real(Real::K3s {
+                image: self.image.as_deref().unwrap_or(DEFAULT_K3S_IMAGE).to_owned(),
+            }),
+            BackendName::Cluster => {
+                let context = self.context.clone().filter(|name| !name.is_empty());
+                let context = context.ok_or(
+                    "--backend cluster needs --context NAME; the current context is never used",
+                )?;
+                Backend::Real(Real::Cluster { kubeconfig: self.kubeconfig.clone(), context })
+            }
+        })
+    }
+}
+
+impl RunArgs {
+    /// The command that plays one scenario in the same way, for a POSIX shell.
+    pub fn command_for(&self, scenario: &std::path::Path) -> String {
+        let BackendArgs { backend, image, context, kubeconfig } = &self.backend;
+        let backend = backend.to_possible_value().filter(|_| *backend != BackendName::Sim);
+        let flags = [
+            ("--backend", backend.map(|name| name.get_name().to_owned())),
+            ("--image", image.clone()),
+            ("--context", context.clone()),
+            ("--kubeconfig", kubeconfig.as_ref().map(|path| path.display().to_string())),
+            ("--seed", (self.seed != 0).then(|| self.seed.to_string())),
+        ];
+        let mut words = vec!["finale".to_owned(), "run".to_owned(), scenario.display().to_string()];
+        words.extend(
+            flags
+                .into_iter()
+                .flat_map(|(flag, value)| value.map(|value| [flag.to_owned(), value]))
+                .flatten(),
+        );
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,155 @@
+//! How a program registers its controllers.
+
+use std::{
+    cell::Cell,
+    collections::BTreeMap,
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::{FutureExt, future::LocalBoxFuture};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use schemars::JsonSchema;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+/// Any error, so that `?` works on whatever a controller's set-up calls.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+pub(crate) type Factory = Arc<dyn Fn(&Settings<'_>) -> Result<Controller, Error> + Send + Sync>;
+pub(crate) type Registry = BTreeMap<String, Factory>;
+
+/// Runs one life of a controller, and says how it ended.
+pub(crate) type Entry = Arc<dyn Fn(kube::Client) -> LocalBoxFuture<'static, String> + Send + Sync>;
+
+/// Which of a controller's behaviours a scenario asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Behavior {
+    /// With its known races closed.
+    #[default]
+    Hardened,
+    /// As first written, races included.
+    Original,
+}
+
+/// What a scenario says about one controller.
+///
+/// A scenario that gives a setting which the controller never reads is rejected.
+#[derive(Debug)]
+pub struct Settings<'a> {
+    behavior: Option<Behavior>,
+    options: &'a BTreeMap<String, Value>,
+    folder: &'a Path,
+    behavior_read: Cell<bool>,
+    options_read: Cell<bool>,
+}
+
+impl<'a> Settings<'a> {
+    pub(crate) fn new(
+        behavior: Option<Behavior>,
+        options: &'a BTreeMap<String, Value>,
+        folder: &'a Path,
+    ) -> Self {
+        Self {
+            behavior,
+            options,
+            folder,
+            behavior_read: Cell::default(),
+            options_read: Cell::default(),
+        }
+    }
+
+    /// The scenario's `behavior`.
+    pub fn behavior(&self) -> Behavior {
+        self.behavior_read.set(true);
+        self.behavior.unwrap_or_default()
+    }
+
+    /// The scenario's `with`. An option that `T` does not have is an error.
+    pub fn options<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        self.options_read.set(true);
+        let mut unknown = None;
+        let given = serde_json::to_value(self.options)?;
+        let options = serde_ignored::deserialize(given, |path| unknown = Some(path.to_string()))?;
+        unknown.map_or(Ok(options), |name| Err(format!("unknown option `{name}`").into()))
+    }
+
+    /// Resolves a path that the scenario gives relative to itself.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.folder.join(path)
+    }
+
+    pub(crate) fn unread(&self) -> Option<&'static str> {
+        if self.behavior.is_some() && !self.behavior_read.get() {
+            Some("it has only one behavior")
+        } else if !self.options.is_empty() && !self.options_read.get() {
+            Some("it takes no options")
+        } else {
+            None
+        }
+    }
+}
+
+/// A controller, ready to be started any number of times.
+#[derive(Clone)]
+pub struct Controller {
+    pub(crate) entry: Entry,
+    pub(crate) crds: Vec<CustomResourceDefinition>,
+    pub(crate) finalizers: Vec<String>,
+    pub(crate) quiet: Duration,
+}
+
+impl Controller {
+    /// `run` is the controller's main function, which should never return.
+    ///
+    /// Each start gets a fresh client and a tokio runtime of its own. `stop` drops that runtime,
+    /// with every task on it. If `run` returns or any of its tasks panics, the scenario fails.
+    pub fn new<F, T>(run: impl Fn(kube::Client) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = T> + 'static,
+        T: fmt::Debug,
+    {
+        let describe = |output: T| match format!("{output:?}").as_str() {
+            "()" => "exited".to_owned(),
+            output => format!("exited with {output}"),
+        };
+        Self {
+            entry: Arc::new(move |client| run(client).map(describe).boxed_local()),
+            crds: Vec::new(),
+            finalizers: Vec::new(),
+            quiet: Duration::from_secs(3),
+        }
+    }
+
+    /// The CRDs to install before it starts.
+    #[must_use]
+    pub fn crds(mut self, crds: impl IntoIterator<Item = CustomResourceDefinition>) -> Self {
+        self.crds.extend(crds);
+        self
+    }
+
+    /// The finalizers that it removes, so that a report can name it when one of them stays.
+    #[must_use]
+    pub fn finalizers(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.finalizers.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// How long nothing may change before it counts as finished. The default is 3 seconds.
+    ///
+    /// Make it longer than any requeue or backoff after which it could still write.
+    #[must_use]
+    pub fn quiet(mut self, window: Duration) -> Self {
+        self.quiet = window;
+        self
+    }
+}
+
+impl fmt::Debug for Controller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Controller").field("finalizers", &self.finalizers).finish_non_exhaustive()
+    }
+}

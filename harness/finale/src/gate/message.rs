@@ -1,0 +1,65 @@
+//! What passes between the gate and its driver.
+
+use bytes::Bytes;
+use futures::channel::{mpsc, oneshot};
+
+use crate::{
+    api::{Request, Response},
+    history::Claim,
+};
+
+/// Names one request that the gate has sent on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Ticket(pub(super) u64);
+
+/// One life of a controller, from a start to the next stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Incarnation {
+    pub controller: usize,
+    pub(super) start: u32,
+}
+
+pub(crate) enum Input {
+    Request {
+        from: Incarnation,
+        request: Box<Request>,
+        answer: oneshot::Sender<Answer>,
+    },
+    /// A controller returned or panicked.
+    Ended {
+        controller: Incarnation,
+        how: String,
+    },
+    Reply(Ticket, Box<Response>),
+    WatchOpened(Ticket),
+    WatchLine(Ticket, Bytes),
+    WatchEnded(Ticket),
+    BackendFailed(String),
+}
+
+pub(crate) enum Output {
+    Forward(Ticket, Box<Request>),
+    /// Close this watch.
+    Cancel(Ticket),
+    Launch(Incarnation),
+    Kill {
+        controller: usize,
+    },
+}
+
+/// What a participant gets back.
+pub(crate) enum Answer {
+    Complete(Box<Response>, Vec<Claim>),
+    Stream(mpsc::UnboundedReceiver<Bytes>),
+}
+
+#[derive(Debug)]
+pub(crate) enum Fatal {
+    Crashed {
+        controller: usize,
+        how: String,
+    },
+    /// The simulator refused a request rather than guess, so no verdict can be trusted.
+    Unmodelled(String),
+    Backend(String),
+}

@@ -1,0 +1,269 @@
+//! The gate's own list and watch of each kind in play, from which the history's objects come.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Exchange, Fatal, Gate, Output, Ticket};
+use crate::{
+    api::{
+        Request,
+        object::{Key, Meta, Object},
+        request,
+        route::{Resource, Route, escape},
+        status::Refusal,
+    },
+    history::Presence,
+};
+
+const PAUSE: Duration = Duration::from_millis(25);
+const PATIENCE: u32 = 1200;
+
+pub(super) struct Observer {
+    version: String,
+    state: State,
+    /// The resource version to watch on from. Empty before the first list.
+    revision: String,
+    failures: u32,
+    /// Writes that wait for the list.
+    waiting: Vec<(Ticket, Request)>,
+}
+
+enum State {
+    Listing,
+    Watching,
+    ListAt(Duration),
+    WatchAt(Duration),
+    /// The server has no such collection, for now.
+    Unserved,
+    Blind(Refusal),
+}
+
+#[derive(Deserialize)]
+struct List<'a> {
+    kind: String,
+    metadata: Meta,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type")]
+    change: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+/// Both event APIs serve the same objects.
+pub(super) fn canonical(resource: &Resource) -> Resource {
+    if resource.is_events() { Resource::events() } else { resource.clone() }
+}
+
+impl Gate {
+    /// Starts to watch a collection. Until it is listed, returns the queue of writes that wait.
+    pub fn observe(
+        &mut self,
+        resource: &Resource,
+        version: &str,
+    ) -> Option<&mut Vec<(Ticket, Request)>> {
+        let resource = canonical(resource);
+        let observer = self.observers.entry(resource.clone()).or_insert_with(|| Observer {
+            version: String::new(),
+            state: State::Unserved,
+            revision: String::new(),
+            failures: 0,
+            waiting: Vec::new(),
+        });
+        if matches!(observer.state, State::Unserved | State::Blind(_)) {
+            version.clone_into(&mut observer.version);
+            self.list(&resource);
+        }
+        let observer = self.observers.get_mut(&resource)?;
+        observer.is_listing().then_some(&mut observer.waiting)
+    }
+
+    /// From its next request on, reads a collection through another version.
+    pub fn prefer_version(&mut self, resource: &Resource, version: &str) {
+        if let Some(observer) = self.observers.get_mut(resource) {
+            version.clone_into(&mut observer.version);
+        }
+    }
+
+    /// Each collection in play, with the version that it is read through.
+    pub fn observed(&self) -> Vec<(Resource, String)> {
+        self.observers
+            .iter()
+            .map(|(resource, observer)| (resource.clone(), observer.version.clone()))
+            .collect()
+    }
+
+    /// Whether a collection is being followed (`None` while that is still open), or why it cannot be.
+    pub fn is_following(&self, resource: &Resource) -> Option<Result<bool, Refusal>> {
+        match &self.observers.get(&canonical(resource))?.state {
+            State::Listing | State::ListAt(_) => None,
+            State::Watching | State::WatchAt(_) => Some(Ok(true)),
+            State::Unserved => Some(Ok(false)),
+            State::Blind(refusal) => Some(Err(refusal.clone())),
+        }
+    }
+
+    /// Does what is due, and says when there will be more.
+    pub fn tick(&mut self, now: Duration) -> Option<Duration> {
+        let due = self
+            .observers
+            .iter()
+            .filter(|(_, observer)| observer.due().is_some_and(|at| at <= now));
+        for resource in Vec::from_iter(due.map(|(resource, _)| resource.clone())) {
+            match self.observer(&resource).state {
+                State::ListAt(_) => self.list(&resource),
+                _ => self.watch(&resource),
+            }
+        }
+        self.observers.values().filter_map(Observer::due).min()
+    }
+
+    pub(super) fn observer_replied(
+        &mut self,
+        now: Duration,
+        resource: &Resource,
+        reply: Result<&Bytes, Refusal>,
+    ) {
+        let observer = self.observer(resource);
+        observer.failures = if reply.is_ok() { 0 } else { observer.failures + 1 };
+        match (&observer.state, reply) {
+            (_, Err(refusal))
+                if observer.failures < PATIENCE && matches!(refusal.code, 429 | 502) =>
+            {
+                let at = now + PAUSE;
+                observer.state =
+                    if observer.is_listing() { State::ListAt(at) } else { State::WatchAt(at) };
+            }
+            (State::Watching, _) => observer.state = State::ListAt(now + PAUSE),
+            (_, Ok(list)) => match self.listed(now, resource, list) {
+                Ok(()) => self.watch(resource),
+                Err(cause) => self.unreadable(resource, &cause),
+            },
+            (_, Err(refusal)) if matches!(refusal.code, 404 | 405) => {
+                observer.state = State::Unserved;
+                self.lose_all_but(now, resource, &BTreeSet::new(), Presence::Hidden);
+            }
+            (_, Err(refusal)) => observer.state = State::Blind(refusal),
+        }
+        let observer = self.observer(resource);
+        if !observer.is_listing() {
+            for (ticket, request) in std::mem::take(&mut observer.waiting) {
+                let route = Route::of(&request);
+                self.forward(now, ticket, request, route);
+            }
+        }
+    }
+
+    /// Returns whether the watch is still good.
+    pub(super) fn observer_line(
+        &mut self,
+        now: Duration,
+        resource: &Resource,
+        line: &Bytes,
+    ) -> bool {
+        let event =
+            serde_json::from_slice::<Event<'_>>(line).ok().filter(|event| event.change != "ERROR");
+        let object = event.and_then(|Event { change, object }| {
+            Some((
+                change,
+                Object::parse(resource, "", line.slice_ref(object.get().as_bytes())).ok()?,
+            ))
+        });
+        let Some((change, object)) = object else {
+            self.observer(resource).state = State::ListAt(now + PAUSE);
+            return false;
+        };
+        self.observer(resource).revision.clone_from(&object.meta.resource_version);
+        match change {
+            "DELETED" => self.history.lost(now, &object.key, Presence::Gone),
+            _ => self.history.stored(now, object),
+        }
+        true
+    }
+
+    pub(super) fn observer_watch_ended(&mut self, now: Duration, resource: &Resource) {
+        self.observer(resource).state = State::WatchAt(now + PAUSE);
+    }
+
+    fn listed(
+        &mut self,
+        now: Duration,
+        resource: &Resource,
+        reply: &Bytes,
+    ) -> serde_json::Result<()> {
+        let list: List<'_> = serde_json::from_slice(reply)?;
+        let kind = list.kind.strip_suffix("List").unwrap_or(&list.kind);
+        let revision = &mut self.observer(resource).revision;
+        let first = std::mem::replace(revision, list.metadata.resource_version).is_empty();
+        let mut listed = BTreeSet::new();
+        for item in list.items.into_iter().flatten() {
+            let object = Object::parse(resource, kind, reply.slice_ref(item.get().as_bytes()))?;
+            listed.insert(object.key.clone());
+            if first { self.history.found(object) } else { self.history.stored(now, object) }
+        }
+        self.lose_all_but(now, resource, &listed, Presence::Gone);
+        Ok(())
+    }
+
+    fn lose_all_but(
+        &mut self,
+        now: Duration,
+        resource: &Resource,
+        kept: &BTreeSet<Key>,
+        presence: Presence,
+    ) {
+        let lives = self.history.lives_of(resource).filter(|life| life.presence != Presence::Gone);
+        let lost: Vec<_> =
+            lives.map(|life| life.last.key.clone()).filter(|key| !kept.contains(key)).collect();
+        for key in lost {
+            self.history.lost(now, &key, presence);
+        }
+    }
+
+    fn unreadable(&mut self, resource: &Resource, cause: &serde_json::Error) {
+        self.fatal
+            .get_or_insert(Fatal::Backend(format!("cannot read the list of {resource}: {cause}")));
+    }
+
+    fn list(&mut self, resource: &Resource) {
+        self.read(resource, State::Listing, "");
+    }
+
+    fn watch(&mut self, resource: &Resource) {
+        let query =
+            format!("?watch=true&resourceVersion={}", escape(&self.observer(resource).revision));
+        self.read(resource, State::Watching, &query);
+    }
+
+    fn read(&mut self, resource: &Resource, state: State, query: &str) {
+        let observer = self.observer(resource);
+        observer.state = state;
+        let request = request::get(&(resource.path(&observer.version, None, None) + query));
+        let ticket = self.ticket(Exchange::Observing(resource.clone()));
+        self.outputs.push_back(Output::Forward(ticket, Box::new(request)));
+    }
+
+    fn observer(&mut self, resource: &Resource) -> &mut Observer {
+        self.observers.get_mut(resource).expect("observers are never removed")
+    }
+}
+
+impl Observer {
+    fn is_listing(&self) -> bool {
+        matches!(self.state, State::Listing | State::ListAt(_))
+    }
+
+    fn due(&self) -> Option<Duration> {
+        match self.state {
+            State::ListAt(at) | State::WatchAt(at) => Some(at),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Everything that happened in a run. Checks and reports are pure functions of it.
+
+mod authors;
+mod claim;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+pub(crate) use claim::Claim;
+
+use crate::{
+    api::{
+        object::{Key, Object},
+        route::{Resource, Route},
+        status::Refusal,
+    },
+    scenario::reference::Target,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Who {
+    /// Finale's own housekeeping.
+    Harness,
+    Setup,
+    Step {
+        line: usize,
+    },
+    /// By position among the scenario's controllers.
+    Controller(usize),
+}
+
+/// A request for objects, and what came of it.
+#[derive(Debug)]
+pub(crate) struct Call {
+    pub who: Who,
+    pub at: Duration,
+    pub route: Route,
+    /// How many changes had been seen when it was sent. It caused none of those.
+    pub changes_before: usize,
+    pub refusal: Option<Refusal>,
+    /// Whether the refusal was the `cluster` backend's, to protect someone else's object.
+    pub guarded: bool,
+    pub claims: Vec<Claim>,
+}
+
+/// One change to one object, as the gate's own watch saw it.
+#[derive(Debug)]
+pub(crate) struct Change {
+    pub at: Duration,
+    pub before: Option<Arc<Object>>,
+    pub object: Arc<Object>,
+    pub removed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Exists,
+    Gone,
+    /// Still stored, but its CRD was removed from under it.
+    Hidden,
+}
+
+/// What is known of the objects that have had one name.
+#[derive(Debug)]
+pub(crate) struct Life {
+    pub last: Arc<Object>,
+    pub presence: Presence,
+    pub recreated: bool,
+}
+
+impl Life {
+    pub fn current(&self) -> Option<&Arc<Object>> {
+        (self.presence == Presence::Exists).then_some(&self.last)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Participant {
+    pub name: String,
+    pub finalizers: Vec<String>,
+    pub running: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct History {
+    pub controllers: Vec<Participant>,
+    pub ignored: Vec<Target>,
+    pub calls: Vec<Call>,
+    pub changes: Vec<Change>,
+    /// The objects that the scenario or a controller wrote to.
+    pub touched: BTreeSet<Key>,
+    lives: BTreeMap<Key, Life>,
+}
+
+impl History {
+    pub fn life(&self, key: &Key) -> Option<&Life> {
+        self.lives.get(key)
+    }
+
+    pub fn current(&self, key: &Key) -> Option<&Arc<Object>> {
+        self.life(key)?.current()
+    }
+
+    pub fn lives_of<'a>(&'a self, resource: &Resource) -> impl Iterator<Item = &'a Life> + use<'a> {
+        let first = Key::cluster_scoped(resource.clone(), "");
+        let resource = resource.clone();
+        self.lives
+            .range(first..)
+            .take_while(move |(key, _)| key.resource == resource)
+            .map(|(_, life)| life)
+    }
+
+    /// The lives of the objects that `target` names, past ones included.
+    pub fn members(&self, target: &Target) -> Vec<&Life> {
+        match target.single() {
+            Some(key) => self.life(key).into_iter().collect(),
+            None => self
+                .lives_of(&target.kind.resource)
+                .filter(|life| target.includes(&life.last))
+                .collect(),
+        }
+    }
+
+    pub fn existing(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.lives.values().filter_map(Life::current)
+    }
+
+    /// The lives that the run is about: touched, and neither events nor ignored.
+    pub fn subjects(&self) -> impl Iterator<Item = &Life> {
+        self.lives.values().filter(|life| self.is_subject(&life.last))
+    }
+
+    pub fn is_subject(&self, object: &Object) -> bool {
+        !object.key.resource.is_events()
+            && self.touched.contains(&object.key)
+            && !self.ignored.iter().any(|target| target.includes(object))
+    }
+
+    /// Whether a change to this object means that the cluster has not settled.
+    pub fn unsettles(&self, object: &Object) -> bool {
+        !object.key.resource.is_leases() && self.is_subject(object)
+    }
+
+    /// Records an object that was there before anyone looked.
+    pub fn found(&mut self, object: Object) {
+        let life = Life { last: Arc::new(object), presence: Presence::Exists, recreated: false };
+        self.lives.insert(life.last.key.clone(), life);
+    }
+
+    /// Records an object's new state, unless it is the known one.
+    pub fn stored(&mut self, at: Duration, object: Object) {
+        let known = self.current(&object.key).cloned();
+        match &known {
+            Some(known) if known.meta.uid != object.meta.uid => {
+                self.lost(at, &object.key, Presence::Gone)
+            }
+            Some(known) if known.meta.revision() >= object.meta.revision() => return,
+            _ => {}
+        }
+        let previous = self.life(&object.key);
+        let same = previous.filter(|life| life.last.meta.uid == object.meta.uid);
+        let recreated = same.map_or(previous.is_some(), |life| life.recreated);
+        let (before, object) = (same.map(|life| Arc::clone(&life.last)), Arc::new(object));
+        let life = Life { last: Arc::clone(&object), presence: Presence::Exists, recreated };
+        self.lives.insert(object.key.clone(), life);
+        self.changes.push(Change { at, before, object, removed: false });
+    }
+
+    /// Records that an object can no longer be read.
+    pub fn lost(&mut self, at: Duration, key: &Key, presence: Presence) {
+        let Some(life) = self.lives.get_mut(key) else { return };
+        if std::mem::replace(&mut life.presence, presence) == Presence::Exists {
+            let object = Arc::clone(&life.last);
+            self.changes.push(Change {
+                at,
+                before: Some(Arc::clone(&object)),
+                object,
+                removed: true,
+            });
+        }
+    }
+
+    pub fn name_of(&self, who: Who) -> String {
+        match who {
+            Who::Harness => "finale".to_owned(),
+            Who::Setup => "setup".to_owned(),
+            Who::Step { line } => format!("the step at line {line}"),
+            Who::Controller(index) => self.controllers[index].name.clone(),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Turns Ctrl-C and SIGTERM into a flag, so that every run can clean up before the process ends.
+
+use std::sync::{
+    Arc, LazyLock,
+    atomic::{AtomicUsize, Ordering},
+};
+
+use signal_hook::consts::TERM_SIGNALS;
+
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+
+/// From here on, the signals that would end the process only set the flag.
+pub(crate) fn listen() -> std::io::Result<()> {
+    #[cfg(unix)]
+    let signals = TERM_SIGNALS.iter().chain(&[signal_hook::consts::SIGHUP]);
+    #[cfg(not(unix))]
+    let signals = TERM_SIGNALS.iter();
+    for &signal in signals {
+        signal_hook::flag::register_usize(signal, SIGNAL.clone(), signal as usize)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn requested() -> bool {
+    exit_status().is_some()
+}
+
+/// The status that a shell reports for the signal received, if there was one.
+pub(crate) fn exit_status() -> Option<u8> {
+    match SIGNAL.load(Ordering::Relaxed) {
+        0 => None,
+        signal => Some(128 + signal as u8),
+    }
+}

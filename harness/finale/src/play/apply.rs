@@ -1,0 +1,249 @@
+//! The `apply` step: creates or updates, and leaves alone whatever it does not mention.
+
+use std::{sync::Arc, time::Duration};
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::{
+    edit::read_and_write,
+    stage::{Reply, Stage},
+};
+use crate::{
+    api::{
+        Request,
+        catalog::Kind,
+        object::{Key, split_api_version},
+        request::{self, JSON, MERGE_PATCH},
+        route::{Resource, escape},
+        status::Refusal,
+    },
+    check::failure::{Failure, Fault},
+    history::Who,
+    plan::Tolerance,
+    scenario::manifest::Manifest,
+};
+
+/// As kubectl does, so that a misspelt field is refused instead of dropped.
+const STRICT: &str = "?fieldValidation=Strict";
+const CRD_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Metadata that only the server sets. An exported object still carries it.
+const SERVER_FIELDS: [&str; 6] =
+    ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
+
+pub(super) async fn all(
+    stage: &Stage<'_>,
+    who: Who,
+    manifests: &[Manifest],
+    tolerance: &Tolerance,
+) -> Result<(), Failure> {
+    for manifest in manifests {
+        one(stage, who, manifest, tolerance)
+            .await
+            .map_err(|failure| failure.within(&manifest.place))?;
+    }
+    Ok(())
+}
+
+async fn one(
+    stage: &Stage<'_>,
+    who: Who,
+    manifest: &Manifest,
+    tolerance: &Tolerance,
+) -> Result<(), Failure> {
+    let kind = exact_kind(stage, &manifest.group, &manifest.kind)?;
+    let mut object = manifest.value();
+    let key = prepare(&mut object, &kind)?;
+    if manifest.is_crd() && stage.existing_crds.contains(&key.name) {
+        if who != Who::Harness {
+            stage.observe(&kind.resource, &kind.version).await?;
+            stage.gate.borrow_mut().history.touched.insert(key);
+        }
+        return Ok(());
+    }
+    fill_in_owners(stage, &mut object, &key).await?;
+    let status = object
+        .as_object_mut()
+        .filter(|_| kind.has_status)
+        .and_then(|fields| fields.remove("status"));
+    stage.observe(&kind.resource, &kind.version).await?;
+
+    let mut reply = create_or_update(stage, who, &key, &manifest.version, &object).await?;
+    if reply.as_ref().is_err_and(|refusal| refusal.reason == "Deleting") {
+        let message = format!("cannot apply onto {}, which is deleting", key.label(&kind.name));
+        return Err(Failure::new(Fault::Check, message).about([key]));
+    }
+    // Generators leave an empty status in a CRD, and only the server may fill it.
+    let status = status
+        .filter(|status| !manifest.is_crd() && status.as_object().is_some_and(|s| !s.is_empty()));
+    if let (Ok(stored), Some(status)) = (&reply, status) {
+        let name = stored["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+        let path =
+            format!("{}/status{STRICT}", Key { name, ..key.clone() }.path(&manifest.version));
+        reply = stage
+            .call(
+                who,
+                request::write(Method::PATCH, &path, MERGE_PATCH, &json!({"status": status})),
+            )
+            .await?;
+    }
+    if let Some(objection) = tolerance.objection(&key.label(&kind.name), reply.as_ref().err()) {
+        return Err(Failure::new(Fault::Check, objection).about([key]));
+    }
+    match reply.ok().filter(|_| manifest.is_crd()).and_then(|crd| Kind::defined_by(&crd)) {
+        Some(defined) => wait_until_served(stage, &key, defined).await,
+        None => Ok(()),
+    }
+}
+
+fn exact_kind(stage: &Stage<'_>, group: &str, kind: &str) -> Result<Arc<Kind>, Failure> {
+    stage.catalog.borrow().exact(group, kind).map_err(|cause| Failure::new(Fault::Input, cause))
+}
+
+/// Settles the object's namespace and drops what the server would refuse. Returns its key.
+fn prepare(object: &mut Value, kind: &Kind) -> Result<Key, Failure> {
+    let Some(metadata) = object["metadata"].as_object_mut() else {
+        return Err(Failure::new(Fault::Input, "an object needs `metadata`"));
+    };
+    if metadata.get("deletionTimestamp").is_some_and(|time| !time.is_null()) {
+        return Err(Failure::new(
+            Fault::Input,
+            "`apply` cannot set deletionTimestamp; remove it and add a `delete` step",
+        ));
+    }
+    metadata.retain(|field, value| !value.is_null() && !SERVER_FIELDS.contains(&field.as_str()));
+    let given = metadata.remove("namespace");
+    let given = given.as_ref().and_then(Value::as_str).filter(|name| !name.is_empty());
+    let namespace = kind.namespaced.then(|| given.unwrap_or("default").to_owned());
+    metadata.extend(namespace.iter().map(|name| ("namespace".to_owned(), json!(name))));
+    let name = metadata.get("name").and_then(Value::as_str).unwrap_or_default().to_owned();
+    Ok(Key { resource: kind.resource.clone(), namespace, name })
+}
+
+async fn fill_in_owners(
+    stage: &Stage<'_>,
+    object: &mut Value,
+    dependent: &Key,
+) -> Result<(), Failure> {
+    let owners = object["metadata"].get_mut("ownerReferences").and_then(Value::as_array_mut);
+    for owner in owners.into_iter().flatten().filter(|owner| owner["uid"].is_null()) {
+        let (Some(kind), Some(name)) = (owner["kind"].as_str(), owner["name"].as_str()) else {
+            return Err(Failure::new(Fault::Input, "an owner reference needs `kind` and `name`"));
+        };
+        let kind = match owner["apiVersion"].as_str() {
+            Some(api_version) => exact_kind(stage, split_api_version(api_version).0, kind)?,
+            None => stage
+                .catalog
+                .borrow()
+                .resolve(kind)
+                .map_err(|cause| Failure::new(Fault::Input, cause))?,
+        };
+        let namespace = dependent.namespace.clone().filter(|_| kind.namespaced);
+        let key = Key { resource: kind.resource.clone(), namespace, name: name.to_owned() };
+        stage.observe(&kind.resource, &kind.version).await?;
+        let uid =
+            stage.history().current(&key).map(|found| found.meta.uid.clone()).ok_or_else(|| {
+                let message = format!(
+                    "the owner {} does not exist, so its uid cannot be filled in",
+                    key.label(&kind.name)
+                );
+                Failure::new(Fault::Check, message).about([key.clone()])
+            })?;
+        owner["uid"] = uid.into();
+        if owner["apiVersion"].is_null() {
+            (owner["apiVersion"], owner["kind"]) =
+                (kind.api_version().into(), kind.name.clone().into());
+        }
+    }
+    Ok(())
+}
+
+async fn create_or_update(
+    stage: &Stage<'_>,
+    who: Who,
+    key: &Key,
+    version: &str,
+    object: &Value,
+) -> Result<Reply, Failure> {
+    let collection = key.resource.path(version, key.namespace.as_deref(), None) + STRICT;
+    let create = || stage.call(who, request::write(Method::POST, &collection, JSON, object));
+    if stage.history().current(key).is_none() {
+        match create().await? {
+            Err(refusal) if refusal.reason == "AlreadyExists" => {}
+            reply => return Ok(reply),
+        }
+    }
+    let path = key.path(version);
+    match read_and_write(stage, who, &path, |stored| update(&stored, object, &path)).await? {
+        Err(refusal) if refusal.code == 404 => create().await,
+        reply => Ok(reply),
+    }
+}
+
+/// A locked merge patch. It would replace a list, so the stored finalizers are added to the given.
+fn update(stored: &Value, object: &Value, path: &str) -> Result<Request, Refusal> {
+    let stored = &stored["metadata"];
+    if stored["deletionTimestamp"].is_string() {
+        return Err(Refusal::new(0, "Deleting", ""));
+    }
+    let mut patch = object.clone();
+    let metadata = &mut patch["metadata"];
+    metadata["resourceVersion"] = stored["resourceVersion"].clone();
+    if let (Some(held), Some(given)) =
+        (stored["finalizers"].as_array(), metadata["finalizers"].as_array())
+    {
+        metadata["finalizers"] =
+            held.iter().chain(given.iter().filter(|name| !held.contains(name))).cloned().collect();
+    }
+    Ok(request::write(Method::PATCH, &format!("{path}{STRICT}"), MERGE_PATCH, &patch))
+}
+
+/// Established comes first, and discovery, which controllers rely on, a moment later.
+async fn wait_until_served(stage: &Stage<'_>, crd: &Key, kind: Kind) -> Result<(), Failure> {
+    let Kind { resource, version, .. } = kind.clone();
+    stage.gate.borrow_mut().prefer_version(&resource, &version);
+    stage.catalog.borrow_mut().learn(kind);
+    let deadline = stage.now() + CRD_PATIENCE;
+    let stored = loop {
+        let stored = stage.history().current(crd).cloned();
+        if let Some(stored) = stored.as_ref().filter(|stored| stored.is_established())
+            && is_discoverable(stage, &resource, &version).await?
+        {
+            break Arc::clone(stored);
+        }
+        if stage.now() > deadline {
+            let conditions = stored.iter().flat_map(|stored| stored.conditions());
+            let why: String = conditions
+                .filter(|c| c.status != "True")
+                .map(|c| format!("; {}", c.message))
+                .collect();
+            return Err(Failure::new(
+                Fault::Check,
+                format!("the CRD {} is not served{why}", crd.name),
+            ));
+        }
+        stage.sleep(Duration::from_millis(20)).await;
+    };
+    // Nothing shows when the server has switched to a changed schema. It takes milliseconds.
+    if stored.value()["metadata"]["generation"] != 1 {
+        stage.sleep(Duration::from_millis(300)).await;
+    }
+    Ok(())
+}
+
+async fn is_discoverable(
+    stage: &Stage<'_>,
+    resource: &Resource,
+    version: &str,
+) -> Result<bool, Failure> {
+    let lists = async |path: &str, field: &str, name: &str| {
+        let reply = stage.call(Who::Harness, request::get(path)).await?.unwrap_or_default();
+        Ok::<_, Failure>(
+            reply[field].as_array().is_some_and(|all| all.iter().any(|one| one["name"] == name)),
+        )
+    };
+    let group_version = format!("/apis/{}/{}", escape(&resource.group), escape(version));
+    Ok(lists(&group_version, "resources", &resource.plural).await?
+        && lists("/apis", "groups", &resource.group).await?)
+}

@@ -1,0 +1,46 @@
+//! Learns the kinds that an existing cluster serves.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::stage::Stage;
+use crate::{
+    api::{catalog::Kind, request, route::Resource},
+    check::failure::{Failure, Fault},
+    history::Who,
+};
+
+pub(super) async fn learn_kinds(stage: &Stage<'_>) -> Result<(), Failure> {
+    let groups = stage.call(Who::Harness, request::get_as("/apis", request::DISCOVERY)).await?;
+    let groups = groups
+        .map_err(|refusal| Failure::new(Fault::Backend, format!("discovery failed: {refusal}")))?;
+    for group in items(&groups["items"]) {
+        // The preferred version comes first, and is learnt last.
+        for version in items(&group["versions"]).iter().rev() {
+            let kinds = items(&version["resources"])
+                .iter()
+                .filter_map(|served| kind(group, version, served));
+            kinds.for_each(|kind| stage.catalog.borrow_mut().learn(kind));
+        }
+    }
+    Ok(())
+}
+
+fn kind(group: &Value, version: &Value, served: &Value) -> Option<Kind> {
+    let mut aliases = Vec::<String>::deserialize(&served["shortNames"]).unwrap_or_default();
+    aliases.extend(served["singularResource"].as_str().map(str::to_owned));
+    Some(Kind {
+        name: served["responseKind"]["kind"].as_str()?.to_owned(),
+        resource: Resource::new(group["metadata"]["name"].as_str()?, served["resource"].as_str()?),
+        version: version["version"].as_str()?.to_owned(),
+        namespaced: served["scope"] == "Namespaced",
+        has_status: items(&served["subresources"])
+            .iter()
+            .any(|each| each["subresource"] == "status"),
+        aliases,
+    })
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,128 @@
+//! The steps that write to existing objects: `delete`, `patch` and `removeFinalizer`.
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::stage::{Reply, Stage};
+use crate::{
+    api::{
+        request::{self, JSON, JSON_PATCH, MERGE_PATCH},
+        route::escape,
+        status::Refusal,
+    },
+    check::failure::{Failure, Fault},
+    history::Who,
+    plan::{Edit, PatchBody, Tolerance},
+    scenario::reference::Reference,
+};
+
+/// How often a read-modify-write starts again because someone else wrote first.
+const ATTEMPTS: usize = 50;
+
+pub(super) async fn all(
+    stage: &Stage<'_>,
+    who: Who,
+    reference: &Reference,
+    edit: &Edit,
+    tolerance: &Tolerance,
+) -> Result<(), Failure> {
+    let target = stage.target(reference).await?;
+    let keys = match target.single() {
+        Some(key) => vec![key.clone()],
+        None => {
+            let history = stage.history();
+            let existing = history.members(&target).into_iter().filter_map(|life| life.current());
+            existing.map(|object| object.key.clone()).collect()
+        }
+    };
+    let nothing = Refusal::new(404, "NotFound", "no object matches");
+    if let Some(objection) =
+        tolerance.objection(&target.label(), Some(&nothing)).filter(|_| keys.is_empty())
+    {
+        return Err(Failure::new(Fault::Check, objection));
+    }
+    for key in keys {
+        let reply = one(stage, who, &key.path(&target.kind.version), edit).await?;
+        if let Some(objection) =
+            tolerance.objection(&key.label(&target.kind.name), reply.as_ref().err())
+        {
+            return Err(Failure::new(Fault::Check, objection).about([key]));
+        }
+    }
+    Ok(())
+}
+
+async fn one(stage: &Stage<'_>, who: Who, path: &str, edit: &Edit) -> Result<Reply, Failure> {
+    match edit {
+        Edit::Delete(propagation) => {
+            let options = json!({"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": propagation});
+            stage.call(who, request::write(Method::DELETE, path, JSON, &options)).await
+        }
+        // The server takes only a PUT here.
+        Edit::Patch { body, subresource: Some(subresource) } if subresource == "finalize" => {
+            let put = |mut object: Value| {
+                match body {
+                    PatchBody::Merge(patch) => json_patch::merge(&mut object, patch),
+                    PatchBody::Json(patch) => json_patch::patch(&mut object, patch)
+                        .map_err(|cause| Refusal::new(422, "Invalid", cause.to_string()))?,
+                }
+                Ok(request::write(Method::PUT, &format!("{path}/finalize"), JSON, &object))
+            };
+            read_and_write(stage, who, path, put).await
+        }
+        Edit::Patch { body, subresource } => {
+            let path = subresource
+                .as_ref()
+                .map_or(path.to_owned(), |name| format!("{path}/{}", escape(name)));
+            // Strict, so that a misspelt field is refused instead of dropped.
+            let path = format!("{path}?fieldValidation=Strict");
+            let request = match body {
+                PatchBody::Merge(patch) => request::write(Method::PATCH, &path, MERGE_PATCH, patch),
+                PatchBody::Json(patch) => request::write(Method::PATCH, &path, JSON_PATCH, patch),
+            };
+            stage.call(who, request).await
+        }
+        Edit::RemoveFinalizer(name) => {
+            read_and_write(stage, who, path, |object| without_finalizer(&object, name, path)).await
+        }
+    }
+}
+
+fn without_finalizer(
+    object: &Value,
+    name: &str,
+    path: &str,
+) -> Result<crate::api::Request, Refusal> {
+    let metadata = &object["metadata"];
+    let held = metadata["finalizers"].as_array().map_or(&[][..], Vec::as_slice);
+    let kept: Vec<_> = held.iter().filter(|finalizer| *finalizer != name).collect();
+    if kept.len() == held.len() {
+        return Err(Refusal::new(
+            404,
+            "NotFound",
+            format!("it has no finalizer {name}, only {}", json!(held)),
+        ));
+    }
+    let patch =
+        json!({"metadata": {"finalizers": kept, "resourceVersion": metadata["resourceVersion"]}});
+    Ok(request::write(Method::PATCH, path, MERGE_PATCH, &patch))
+}
+
+/// Reads an object and sends the locked write that `write` makes of it, again on a conflict.
+pub(super) async fn read_and_write(
+    stage: &Stage<'_>,
+    who: Who,
+    path: &str,
+    write: impl Fn(Value) -> Result<crate::api::Request, Refusal>,
+) -> Result<Reply, Failure> {
+    let mut attempts = 1..ATTEMPTS;
+    loop {
+        let reply = match stage.call(who, request::get(path)).await?.and_then(&write) {
+            Ok(request) => stage.call(who, request).await?,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        if !reply.as_ref().is_err_and(|refusal| refusal.code == 409) || attempts.next().is_none() {
+            return Ok(reply);
+        }
+    }
+}

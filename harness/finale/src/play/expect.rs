@@ -1,0 +1,79 @@
+//! The `expect` step: waits for its expectations, and checks that they last.
+
+use std::time::Duration;
+
+use super::stage::Stage;
+use crate::{
+    api::route::Resource,
+    check::{
+        expectation::mismatches,
+        failure::{Failure, Fault, Mismatch},
+    },
+    plan::Expectation,
+    scenario::reference::Target,
+};
+
+pub(super) async fn eventually(
+    stage: &Stage<'_>,
+    expectations: &[Expectation],
+    within: Duration,
+) -> Result<(), Failure> {
+    let deadline = stage.now() + within;
+    let targets = targets(stage, expectations).await?;
+    loop {
+        let unmet = unmet(stage, expectations, &targets);
+        if unmet.is_empty() {
+            return Ok(());
+        }
+        if stage.now() >= deadline {
+            let summary =
+                format!("this did not come true within {}", humantime::format_duration(within));
+            return Err(Failure::new(Fault::Check, summary).with(unmet));
+        }
+        let seen = stage.history().changes.len();
+        // Judging a large set after each of its changes would take quadratic time.
+        if targets.iter().any(|target| target.single().is_none()) {
+            let pause = Duration::from_micros(stage.history().touched.len() as u64 * 20);
+            stage.sleep(pause.min(deadline - stage.now().min(deadline))).await;
+        }
+        let changed = || (stage.history().changes.len() > seen).then_some(());
+        stage.within(deadline.saturating_sub(stage.now()), changed).await;
+    }
+}
+
+pub(super) async fn still(stage: &Stage<'_>, expectations: &[Expectation]) -> Result<(), Failure> {
+    let unmet = unmet(stage, expectations, &targets(stage, expectations).await?);
+    if unmet.is_empty() {
+        return Ok(());
+    }
+    Err(Failure::new(
+        Fault::Check,
+        "this came true, but no longer was once the cluster had settled",
+    )
+    .with(unmet))
+}
+
+async fn targets(stage: &Stage<'_>, expectations: &[Expectation]) -> Result<Vec<Target>, Failure> {
+    let mut targets = Vec::new();
+    for expectation in expectations {
+        if !expectation.events.is_empty() || !expectation.no_events.is_empty() {
+            stage.observe(&Resource::events(), "v1").await?;
+        }
+        targets.push(
+            stage
+                .target(&expectation.object)
+                .await
+                .map_err(|failure| failure.or_at(&expectation.place))?,
+        );
+    }
+    Ok(targets)
+}
+
+fn unmet(stage: &Stage<'_>, expectations: &[Expectation], targets: &[Target]) -> Vec<Mismatch> {
+    let history = stage.history();
+    expectations
+        .iter()
+        .zip(targets)
+        .flat_map(|(each, target)| mismatches(each, target, &history))
+        .collect()
+}

@@ -1,0 +1,109 @@
+//! Lists the writes that led to a failure.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{author_name, finalizer_changes, seconds};
+use crate::{
+    api::object::Key,
+    history::{Call, Change, History, Who},
+};
+
+const MOST_LINES: usize = 25;
+
+struct Row {
+    at: Duration,
+    who: String,
+    what: String,
+    is_relevant: bool,
+}
+
+/// The last writes of the run. When there are too many, those to `objects` are kept first.
+pub(super) fn lines(
+    history: &History,
+    authors: &[Option<&Call>],
+    objects: &BTreeSet<Key>,
+) -> Vec<String> {
+    let changes = history
+        .changes
+        .iter()
+        .zip(authors)
+        .filter(|(change, _)| history.is_subject(&change.object));
+    let changes = changes.filter(|(_, call)| call.is_none_or(|call| call.who != Who::Harness));
+    let mut rows = Vec::from_iter(changes.map(|(change, call)| Row {
+        at: change.at,
+        who: author_name(history, change, *call),
+        what: format!("{}: {}", change.object.label(), effect(change, *call)),
+        is_relevant: objects.contains(&change.object.key),
+    }));
+    rows.extend(refusals(history, objects));
+    rows.sort_by_key(|row| row.at);
+
+    let total = rows.len();
+    let mut by_priority = Vec::from_iter(rows.into_iter().enumerate());
+    by_priority.sort_by_key(|(position, row)| (row.is_relevant, *position));
+    let mut kept = by_priority.split_off(total.saturating_sub(MOST_LINES));
+    kept.sort_by_key(|(position, _)| *position);
+
+    let width = kept.iter().map(|(_, row)| row.who.chars().count()).max().unwrap_or(0);
+    let omitted = (total > kept.len())
+        .then(|| format!("({} earlier or unrelated writes are not shown)", total - kept.len()));
+    let lines = kept
+        .iter()
+        .map(|(_, row)| format!("{:>7}  {:width$}  {}", seconds(row.at), row.who, row.what));
+    omitted.into_iter().chain(lines).collect()
+}
+
+fn effect(change: &Change, call: Option<&Call>) -> String {
+    let (added, removed) = finalizer_changes(change);
+    let meta = &change.object.meta;
+    let mut parts = Vec::new();
+    match &change.before {
+        None => parts.push("created".to_owned()),
+        Some(before) if !before.meta.deleting() && (meta.deleting() || change.removed) => {
+            parts.push("deleted".to_owned())
+        }
+        Some(before) if before.meta.owner_references != meta.owner_references => {
+            parts.push("changed its owners".to_owned())
+        }
+        Some(_) => {}
+    }
+    parts.extend(added.iter().map(|name| format!("added {name}")));
+    parts.extend(removed.iter().map(|name| format!("removed {name}")));
+    if change.removed {
+        parts.push("gone".to_owned());
+    }
+    if parts.is_empty() {
+        let subresource = call.and_then(|call| call.route.subresource.as_ref());
+        parts.push(subresource.map_or("updated".to_owned(), |name| format!("updated its {name}")));
+    }
+    parts.join(", ")
+}
+
+/// The last of each distinct refused write. Conflicts are left out: they are how locking works.
+fn refusals(history: &History, objects: &BTreeSet<Key>) -> Vec<Row> {
+    let mut seen = BTreeSet::new();
+    let refused = history
+        .calls
+        .iter()
+        .rev()
+        .filter(|call| call.route.verb.writes() && call.who != Who::Harness);
+    let rows = refused.filter_map(|Call { who, at, route, refusal, .. }| {
+        let refusal = refusal.as_ref().filter(|refusal| refusal.reason != "Conflict")?;
+        let name = route.name.clone().unwrap_or_default();
+        let key =
+            Key { resource: route.resource.clone(), namespace: route.namespace.clone(), name };
+        let label = history
+            .life(&key)
+            .map_or_else(|| key.label(&route.resource.plural), |life| life.last.label());
+        let what =
+            format!("{}: {} refused with {refusal}", label.trim_end_matches('/'), route.verb);
+        let who = history.name_of(*who);
+        seen.insert((who.clone(), what.clone())).then(|| Row {
+            at: *at,
+            who,
+            what,
+            is_relevant: objects.contains(&key),
+        })
+    });
+    rows.collect()
+}

@@ -1,0 +1,76 @@
+//! An expectation, as written.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use super::shapes::TextOr;
+
+pub(crate) type Expected = TextOr<Details, Existence>;
+
+/// Whether the object exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Existence {
+    /// It exists, deleting or not.
+    Present,
+    /// It existed and no longer does, so a misspelt name fails.
+    Gone,
+    /// It does not exist.
+    Absent,
+}
+
+/// What must be true of an object, or of every member of a set.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("minProperties" = 1))]
+pub(crate) struct Details {
+    /// Whether `deletionTimestamp` is set.
+    #[serde(default, deserialize_with = "given")]
+    pub deleting: Option<bool>,
+    /// The whole of `metadata.finalizers`, in any order.
+    #[serde(default, deserialize_with = "given")]
+    pub finalizers: Option<Vec<String>>,
+    /// A subset of the object.
+    #[serde(default, deserialize_with = "given")]
+    pub matches: Option<Map<String, Value>>,
+    /// A CEL expression that is true of `object`.
+    #[serde(default, deserialize_with = "given")]
+    pub cel: Option<String>,
+    /// How many objects of the set exist.
+    #[serde(default, deserialize_with = "given")]
+    pub count: Option<usize>,
+    /// Events that were recorded on the object, by reason.
+    #[serde(default)]
+    pub events: Vec<TextOr<EventPattern>>,
+    /// Events that were not recorded on the object, by reason.
+    #[serde(default)]
+    pub no_events: Vec<TextOr<EventPattern>>,
+}
+
+/// A key left without a value must not read as "no check".
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(input).map(Some)
+}
+
+/// A Kubernetes event.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct EventPattern {
+    /// Its reason.
+    pub reason: String,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub severity: Option<Severity>,
+    /// A part of its message.
+    pub message: Option<String>,
+}
+
+/// The type of an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+pub(crate) enum Severity {
+    /// Things go as they should.
+    Normal,
+    /// Something is wrong.
+    Warning,
+}

@@ -1,0 +1,146 @@
+//! A step, as written.
+
+use std::collections::BTreeMap;
+
+use schemars::{JsonSchema, Schema};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{
+    expectation::Expected,
+    shapes::{At, OneOrMany, Span, TextOr},
+};
+
+pub(crate) const ACTIONS: [&str; 10] = [
+    "apply",
+    "delete",
+    "patch",
+    "removeFinalizer",
+    "expect",
+    "wait",
+    "stop",
+    "start",
+    "parallel",
+    "repeat",
+];
+
+/// Paths of files or folders, and inline objects.
+pub(crate) type Manifests = At<OneOrMany<TextOr<Map<String, Value>>>>;
+
+/// One action, and the keys that qualify it.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(transform = require_one_action)]
+pub(crate) struct Step {
+    /// Creates or updates a file, a folder, an inline object or a list of these, in order. Fields
+    /// and finalizers that it does not mention survive.
+    pub apply: Option<Manifests>,
+    /// Deletes an object or a set, and does not wait for it to go.
+    pub delete: Option<TextOr<Delete>>,
+    /// Patches an object or a set.
+    pub patch: Option<Patch>,
+    /// Removes one finalizer from an object or a set.
+    pub remove_finalizer: Option<RemoveFinalizer>,
+    /// What must come true of each object or set, and still be true once the cluster has settled.
+    pub expect: Option<BTreeMap<String, At<Expected>>>,
+    /// Lets time pass.
+    pub wait: Option<Span>,
+    /// Kills the controller of this name.
+    pub stop: Option<String>,
+    /// Starts the stopped controller of this name again, with no memory.
+    pub start: Option<String>,
+    /// Each entry is a step or a list of steps. The entries race.
+    pub parallel: Option<Vec<At<OneOrMany<Step>>>>,
+    /// Plays steps many times.
+    pub repeat: Option<Repeat>,
+    /// The server must refuse the step, with one of these reasons or HTTP codes.
+    pub refused: Option<At<OneOrMany<TextOr<u16>>>>,
+    /// The server may refuse the step with these reasons or HTTP codes.
+    pub allow: Option<At<OneOrMany<TextOr<u16>>>>,
+    /// The time limit of an `expect`. Default: 30s.
+    pub within: Option<Span>,
+    /// With false, goes straight on to the next step.
+    pub settle: Option<bool>,
+}
+
+impl Step {
+    /// The keys of [`ACTIONS`] that are given.
+    pub fn actions(&self) -> Vec<&'static str> {
+        let given = [
+            self.apply.is_some(),
+            self.delete.is_some(),
+            self.patch.is_some(),
+            self.remove_finalizer.is_some(),
+            self.expect.is_some(),
+            self.wait.is_some(),
+            self.stop.is_some(),
+            self.start.is_some(),
+            self.parallel.is_some(),
+            self.repeat.is_some(),
+        ];
+        ACTIONS.into_iter().zip(given).filter_map(|(key, given)| given.then_some(key)).collect()
+    }
+}
+
+fn require_one_action(schema: &mut Schema) {
+    schema.insert("oneOf".to_owned(), ACTIONS.map(|key| json!({"required": [key]})).into());
+}
+
+/// A deletion with options.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Delete {
+    /// `KIND/NAME` or `KIND/NAMESPACE/NAME`, or a set such as `Pod/dev/* where app=db`.
+    pub object: String,
+    /// What happens to its dependents.
+    pub propagation: Option<Propagation>,
+}
+
+/// What happens to the dependents of a deleted object.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) enum Propagation {
+    /// They are collected once it has gone.
+    Background,
+    /// They are collected first, and it waits for those that block it.
+    Foreground,
+    /// They stay.
+    Orphan,
+}
+
+/// A patch. Give either `merge` or `json`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Patch {
+    /// `KIND/NAME` or `KIND/NAMESPACE/NAME`, or a set such as `Pod/dev/* where app=db`.
+    pub object: String,
+    /// A JSON merge patch.
+    pub merge: Option<Map<String, Value>>,
+    /// A JSON patch: a list of operations.
+    pub json: Option<Vec<Value>>,
+    /// Such as `status`, or `finalize` for a namespace's `spec.finalizers`.
+    pub subresource: Option<String>,
+}
+
+/// The removal of one finalizer, and no other.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RemoveFinalizer {
+    /// `KIND/NAME` or `KIND/NAMESPACE/NAME`, or a set such as `Pod/dev/* where app=db`.
+    pub object: String,
+    /// The finalizer, which the object must have.
+    pub name: String,
+}
+
+/// Steps to play many times. In them, `${...}` is a CEL expression over the index.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Repeat {
+    /// How many times.
+    #[schemars(range(min = 1))]
+    pub count: u32,
+    /// The name of the index, which counts from 0. Default: i.
+    #[serde(rename = "as")]
+    pub index: Option<String>,
+    /// The steps. The cluster does not settle between them.
+    pub steps: Vec<At<Step>>,
+}
