@@ -68,10 +68,7 @@ impl Ledger {
                 ("", "serviceaccounts", "default") | ("", "configmaps", "kube-root-ca.crt") => {
                     housed
                 }
-                ("", "endpoints", _) => {
-                    item.author == Author::ControlPlane
-                        && services.contains(&(&item.namespace, &item.name))
-                }
+                ("", "endpoints", _) => services.contains(&(&item.namespace, &item.name)),
                 _ => false,
             };
             if furnished && !self.owns(item) {
@@ -141,6 +138,13 @@ mod tests {
         );
         let written = Item { author: Author::Other, ..others[1].clone() };
         assert!(adopted(&[Item::named("namespaces/a")], &[written]).is_empty());
+    }
+
+    #[test]
+    fn the_endpoints_of_our_service_are_ours_even_when_empty() {
+        let service = Item { uid: "service".into(), ..Item::named("services/a/web") };
+        let others = [Item::named("endpoints/a/web"), Item::named("endpoints/a/db")];
+        assert_eq!(adopted(&[service], &others), ["endpoints/a/web"]);
     }
 
     #[test]
