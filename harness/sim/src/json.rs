@@ -2,6 +2,11 @@
 
 use serde_json::Value;
 
+use crate::status::{Failure, Result};
+
+/// Leaves room, under serde_json's limit of 128, for a list or an event around an object.
+const DEPTH_LIMIT: usize = 120;
+
 /// Accessors that give the zero value for anything missing or of another type.
 pub trait Json {
     fn text(&self) -> &str;
@@ -79,4 +84,15 @@ pub fn same_except(one: &Value, other: &Value, ignored: &[&str]) -> bool {
 /// Appends `value` as JSON.
 pub fn write(out: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("JSON values and strings serialise into memory");
+}
+
+/// Refuses a value that, placed `level` deep in an object, would make it too deep to parse again.
+pub fn check_depth(value: &Value, level: usize) -> Result<()> {
+    if level > DEPTH_LIMIT {
+        return Err(Failure::unmodelled(format_args!(
+            "objects nested more than {DEPTH_LIMIT} levels deep"
+        )));
+    }
+    let mut children = value.items().iter().chain(value.entries().map(|(_, child)| child));
+    children.try_for_each(|child| check_depth(child, level + 1))
 }

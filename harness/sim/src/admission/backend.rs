@@ -17,8 +17,8 @@ pub enum Backend {
 
 /// Why a Service leads nowhere.
 pub enum Unreachable {
-    NoService,
-    NoPort,
+    ServiceNotFound,
+    PortNotOffered,
     NoSlices,
     NoAddresses { port_name: String },
 }
@@ -28,7 +28,7 @@ impl Server {
     pub fn unreachable(&self, reference: &Value) -> Option<Unreachable> {
         let (namespace, name) = (reference["namespace"].text(), reference["name"].text());
         let Some(service) = self.store.get(SERVICES, &Key::new(namespace, name)) else {
-            return Some(Unreachable::NoService);
+            return Some(Unreachable::ServiceNotFound);
         };
         let spec = &service.value()["spec"];
         if spec["type"] == "ExternalName" {
@@ -36,7 +36,7 @@ impl Server {
         }
         let number = reference["port"].as_i64().unwrap_or(443);
         let Some(port) = spec["ports"].items().iter().find(|port| port["port"] == number) else {
-            return Some(Unreachable::NoPort);
+            return Some(Unreachable::PortNotOffered);
         };
         let slices = self.store.scan(ENDPOINT_SLICES, Span::namespace(namespace));
         let slices: Vec<_> = slices
@@ -69,8 +69,10 @@ impl Server {
         };
         let (name, port) = (service["name"].text(), service["port"].as_i64().unwrap_or(443));
         let why = match unreachable {
-            Unreachable::NoService => format!("service {name:?} not found"),
-            Unreachable::NoPort => format!("no service port {port} found for service {name:?}"),
+            Unreachable::ServiceNotFound => format!("service {name:?} not found"),
+            Unreachable::PortNotOffered => {
+                format!("no service port {port} found for service {name:?}")
+            }
             Unreachable::NoSlices | Unreachable::NoAddresses { .. } => {
                 format!("no endpoints available for service {name:?}")
             }

@@ -52,13 +52,25 @@ impl Server {
         }
     }
 
+    /// Fails if the call is into a namespace that is missing or terminating.
+    pub fn require_open_namespace(&self, call: &Call, name: &str) -> Result<()> {
+        if !self.require_namespace(call)? {
+            return Ok(());
+        }
+        let namespace = call.namespace;
+        let why = format_args!(
+            "unable to create new content in namespace {namespace} because it is being terminated"
+        );
+        Err(Failure::forbidden(call.resource, name, why).with_cause(json!({
+            "reason": "NamespaceTerminating",
+            "message": format!("namespace {namespace} is being terminated"),
+            "field": "metadata.namespace",
+        })))
+    }
+
     /// Everything that may refuse or change a new object before it is validated.
     pub fn admit_create(&self, call: &Call, object: &mut Value) -> Result<()> {
-        let (resource, namespace) = (call.resource, call.namespace);
-        let name = object["metadata"]["generateName"]
-            .as_str()
-            .filter(|_| call.name.is_empty())
-            .unwrap_or(call.name);
+        let resource = call.resource;
         if self
             .catalog
             .definition(resource.collection)
@@ -67,16 +79,11 @@ impl Server {
             let why = "create not allowed while custom resource definition is terminating";
             return Err(Failure::forbidden(resource, call.name, why));
         }
-        if self.require_namespace(call)? {
-            let why = format_args!(
-                "unable to create new content in namespace {namespace} because it is being terminated"
-            );
-            return Err(Failure::forbidden(resource, name, why).with_cause(json!({
-                "reason": "NamespaceTerminating",
-                "message": format!("namespace {namespace} is being terminated"),
-                "field": "metadata.namespace",
-            })));
-        }
+        let name = match call.name {
+            "" => object["metadata"]["generateName"].as_str().unwrap_or("Unknown"),
+            name => name,
+        };
+        self.require_open_namespace(call, name)?;
         self.run_plugins(call, object)?;
         self.run_mutating(&Attempt::new(call, Operation::Create, Some(object), None))
     }

@@ -119,6 +119,27 @@ impl Server {
         Ok(())
     }
 
+    /// Drops repeated owner references, with a warning that says `when` they were found.
+    pub(super) fn drop_repeated_owners(&mut self, object: &mut Value, when: &str) {
+        let owners = object["metadata"]["ownerReferences"].items();
+        let repeats = |index: &usize| owners[..*index].contains(&owners[*index]);
+        let uids: Vec<_> =
+            (0..owners.len()).filter(repeats).map(|index| owners[index]["uid"].text()).collect();
+        if uids.is_empty() {
+            return;
+        }
+        self.warn(format!(
+            ".metadata.ownerReferences contains duplicate entries{when}; API server dedups owner references in 1.20+, \
+             and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: {}",
+            uids.join(", ")
+        ));
+        let kept: Value = (0..owners.len())
+            .filter(|index| !repeats(index))
+            .map(|index| owners[index].clone())
+            .collect();
+        object["metadata"]["ownerReferences"] = kept;
+    }
+
     /// The object that a POST or a PUT carries.
     pub(super) fn decode_body(
         &mut self,
@@ -141,6 +162,7 @@ impl Server {
                 resource.api_version
             )));
         }
+        self.drop_repeated_owners(&mut object, "");
         Ok(object)
     }
 }

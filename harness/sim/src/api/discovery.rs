@@ -107,6 +107,8 @@ fn describe(catalog: &Catalog, resource: &Resource) -> Value {
     let sub = |name: &&str| {
         let (verbs, reply) = subresource(name);
         let foreign = |(group, kind): (&str, &str)| json!({"group": group, "version": if group.is_empty() { "" } else { "v1" }, "kind": kind});
+        let proxy_options = format!("{}ProxyOptions", resource.kind);
+        let reply = if *name == "proxy" { Some(("", proxy_options.as_str())) } else { reply };
         json!({"subresource": name, "verbs": verbs, "responseKind": reply.map_or_else(|| entry["responseKind"].clone(), foreign)})
     };
     let subresources = resource.subresources.iter().map(sub).collect();

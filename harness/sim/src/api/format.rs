@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use crate::catalog::Resource;
-use crate::json;
+use crate::json::{self, Json};
 use crate::registry::Page;
 use crate::status::{Failure, Result};
 use crate::store::Object;
@@ -128,7 +128,7 @@ impl Format {
             }
         };
         if resource.custom.is_some() && *self == Self::Whole {
-            json::Json::set_default(&mut metadata, "continue", "");
+            metadata.set_default("continue", "");
         }
         let mut out = format!(
             r#"{{"kind":"{kind}","apiVersion":"{api_version}","metadata":{metadata},"items":["#

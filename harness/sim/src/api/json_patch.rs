@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use crate::json::Json;
+use crate::json::{Json, check_depth};
 use crate::status::{Failure, Result};
 
 const OPERATIONS_LIMIT: usize = 10_000;
@@ -13,7 +13,11 @@ const COPIED_BYTES_LIMIT: usize = 3 * 1024 * 1024;
 
 pub fn apply(document: &mut Value, patch: &Value) -> Result<()> {
     let operations = patch.items();
-    if !(patch.is_array() || patch.is_null()) || !operations.iter().all(Value::is_object) {
+    let is_text = |value: &Value| value.is_string() || value.is_null();
+    let decodes = |operation: &Value| {
+        operation.is_object() && ["op", "path", "from"].iter().all(|key| is_text(&operation[key]))
+    };
+    if !(patch.is_array() || patch.is_null()) || !operations.iter().all(decodes) {
         return Err(Failure::bad_request(
             "error decoding patch: json: cannot unmarshal the body into a list of operations",
         ));
@@ -26,10 +30,14 @@ pub fn apply(document: &mut Value, patch: &Value) -> Result<()> {
         return Err(Failure::new(413, "RequestEntityTooLarge", message));
     }
     let mut copied = 0;
-    operations
-        .iter()
-        .try_for_each(|operation| perform(document, operation, &mut copied))
-        .ok_or_else(Failure::unprocessable)
+    for operation in operations {
+        let source = Slot::at(document, operation["from"].text()).and_then(Slot::read);
+        for placed in source.into_iter().chain([&operation["value"]]) {
+            check_depth(placed, operation["path"].text().matches('/').count())?;
+        }
+        perform(document, operation, &mut copied).ok_or_else(Failure::unprocessable)?;
+    }
+    Ok(())
 }
 
 fn perform(document: &mut Value, operation: &Value, copied: &mut usize) -> Option<()> {

@@ -2,6 +2,7 @@
 
 mod decode;
 mod discovery;
+mod eviction;
 mod format;
 mod json_patch;
 mod options;
@@ -57,7 +58,7 @@ impl Request<'_> {
 enum Answer {
     Object(u16, Arc<Object>),
     List(Page),
-    Json(Value),
+    Json(u16, Value),
     Watch(Box<Subscription>),
 }
 
@@ -69,7 +70,7 @@ impl Answer {
         let (code, body) = match self {
             Self::Object(code, object) => (code, format.object(resource, &object, &now, true)?),
             Self::List(page) => (200, format.list(resource, page, &now)?),
-            Self::Json(value) => return Ok(Outcome::json(&value)),
+            Self::Json(code, value) => (code, value.to_string().into()),
             Self::Watch(subscription) => return Ok(Outcome::Watch(subscription)),
         };
         Ok(Outcome::Body { code, content_type: JSON, body })

@@ -90,6 +90,15 @@ impl<'a> Query<'a> {
         if manager.len() > 128 {
             report.too_long("fieldManager", 128);
         }
+        for (position, character) in
+            manager.char_indices().filter(|(_, character)| character.is_control())
+        {
+            let detail = format!(
+                "invalid character U+{:04X} (at position {position})",
+                u32::from(character)
+            );
+            report.invalid("fieldManager", manager, &detail);
+        }
         let dry_run = dry_run(&mut report, self.all("dryRun"));
         let unknown_fields = match self.text("fieldValidation") {
             "Ignore" => UnknownFields::Ignore,

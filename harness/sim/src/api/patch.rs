@@ -12,6 +12,8 @@ use crate::registry::{Call, Server};
 use crate::status::{Failure, Result};
 use crate::validation::Report;
 
+const AFTER_ADMISSION: &str = " after mutating admission happens";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flavour {
     Json,
@@ -100,6 +102,7 @@ impl Server {
             .map_err(|why| undecodable(&new, &why))?;
         place(call, &mut new, true)?;
         self.record_fields(call, Some(&current.value), &mut new);
+        self.drop_repeated_owners(&mut new, AFTER_ADMISSION);
         Ok(Answer::Object(200, self.update(call, &current, new)?))
     }
 
@@ -122,11 +125,12 @@ impl Server {
         let uid = new["metadata"]["uid"].text();
         if current.is_none() && !uid.is_empty() {
             let why = format_args!(
-                "uid mismatch: the provided object specified UID {uid}, and no existing object was found"
+                "uid mismatch: the provided object specified uid {uid}, and no existing object was found"
             );
             return Err(Failure::conflict(resource, call.name, why));
         }
         place(call, &mut new, true)?;
+        self.drop_repeated_owners(&mut new, AFTER_ADMISSION);
         match current {
             Some(current) => Ok(Answer::Object(200, self.update(call, &current, new)?)),
             None => {

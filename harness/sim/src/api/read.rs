@@ -56,6 +56,9 @@ impl Server {
             .and_then(|limit| usize::try_from(limit).ok())
             .filter(|limit| *limit > 0);
         query.check_list_options(false)?;
+        query.version().map_err(|failure| {
+            Failure::bad_request(format!("invalid resource version: {failure}"))
+        })?;
         let (version, token) = (self.reached_version(request)?, query.text("continue"));
         if version > 0 && !token.is_empty() {
             return Err(Failure::bad_request(

@@ -212,7 +212,8 @@ impl Server {
             (Some("status"), "PATCH") => self.patch(request, call),
             (Some("status" | "finalize"), "PUT") => self.put(request, call),
             (Some("scale"), "GET" | "PUT" | "PATCH") => self.scale(request, call),
-            (None | Some("status" | "finalize" | "scale"), _) => {
+            (Some("eviction"), "POST") => self.evict(request, call),
+            (None | Some("status" | "finalize" | "scale" | "eviction"), _) => {
                 Err(wrong_method(resource, method))
             }
             (Some(name), _) => {

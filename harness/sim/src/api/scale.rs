@@ -23,6 +23,10 @@ fn path<'a>(resource: &'a Resource, name: &str, builtin: &'a str) -> impl Iterat
         .skip(1)
 }
 
+fn read<'a>(resource: &Resource, object: &'a Value, name: &str, builtin: &str) -> &'a Value {
+    path(resource, name, builtin).fold(object, |parent, key| &parent[key])
+}
+
 fn selector_text(selector: &Value) -> String {
     if let Some(text) = selector.as_str() {
         return text.to_owned();
@@ -43,8 +47,7 @@ fn selector_text(selector: &Value) -> String {
 }
 
 fn scale_of(resource: &Resource, object: &Value) -> Value {
-    let read =
-        |name, builtin| path(resource, name, builtin).fold(object, |parent, key| &parent[key]);
+    let read = |name, builtin| read(resource, object, name, builtin);
     let observed = read("statusReplicasPath", ".status.replicas").integer();
     let mut scale = json!({"kind": "Scale", "apiVersion": "autoscaling/v1", "metadata": {}, "spec": {}, "status": {"replicas": observed}});
     for key in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
@@ -67,7 +70,17 @@ impl Server {
         let current = self.load(&call)?.ok_or_else(|| call.not_found())?;
         let before = scale_of(resource, &current.value);
         let (wanted, options) = match *request.method {
-            Method::GET => return Ok(Answer::Json(before)),
+            Method::GET
+                if read(resource, &current.value, "specReplicasPath", ".spec.replicas")
+                    .is_null() =>
+            {
+                let keys: Vec<_> = path(resource, "specReplicasPath", "").collect();
+                return Err(Failure::internal(&format!(
+                    "the spec replicas field \".{}\" does not exist",
+                    keys.join(".")
+                )));
+            }
+            Method::GET => return Ok(Answer::Json(200, before)),
             Method::PUT => (parse_body(request, resource)?, "UpdateOptions"),
             _ => match Flavour::of(request, resource)? {
                 Flavour::Apply => {
@@ -107,6 +120,6 @@ impl Server {
             new["metadata"]["resourceVersion"] = version.into();
         }
         self.record_fields(call, Some(&current.value), &mut new);
-        Ok(Answer::Json(scale_of(resource, &self.update(call, &current, new)?.value())))
+        Ok(Answer::Json(200, scale_of(resource, &self.update(call, &current, new)?.value())))
     }
 }

@@ -28,23 +28,46 @@ pub fn check_uid(call: &Call, object: &Value, current: Option<&Current>) -> Resu
     Err(Failure::conflict(resource, call.name, why))
 }
 
-fn read_delete_options(request: &Request, call: &Call) -> Result<(DeleteOptions, bool)> {
-    delete_options(if request.body.is_empty() {
-        request.query.as_delete_body()?
-    } else {
-        parse_body(request, call.resource)?
-    })
+/// A POST or a PUT cannot create an object that is being deleted, although an apply can.
+fn forget_deletion(object: &mut Value) {
+    object["metadata"].unset("deletionTimestamp");
+    object["metadata"].unset("deletionGracePeriodSeconds");
 }
 
 impl Server {
+    /// The options of a DELETE, and whether it is a dry run.
+    fn read_delete_options(
+        &mut self,
+        request: &Request,
+        call: &Call,
+    ) -> Result<(DeleteOptions, bool)> {
+        let body = match request.body {
+            [] => request.query.as_delete_body()?,
+            _ => parse_body(request, call.resource).map_err(|failure| match failure.code {
+                400 => Failure::unclassified(failure.message),
+                _ => failure,
+            })?,
+        };
+        let (options, dry_run) = delete_options(body)?;
+        if call.resource.builtin_kind() == "Job"
+            && options.propagation.is_none()
+            && options.orphan.is_none()
+        {
+            self.warn(
+                "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to \
+                 remove them or set propagationPolicy=Orphan to suppress this warning"
+                    .into(),
+            );
+        }
+        Ok((options, dry_run))
+    }
+
     pub(super) fn post(&mut self, request: &Request, call: Call) -> Result<Answer> {
         let options = request.query.write_options("CreateOptions", false)?;
         let call = &Call { dry_run: options.dry_run, ..call };
         let mut object = self.decode_body(request, call.resource, options.unknown_fields)?;
         place(call, &mut object, false)?;
-        for key in ["deletionTimestamp", "deletionGracePeriodSeconds"] {
-            object["metadata"].unset(key);
-        }
+        forget_deletion(&mut object);
         self.record_fields(call, None, &mut object);
         Ok(Answer::Object(201, self.create(call, object)?))
     }
@@ -66,13 +89,14 @@ impl Server {
             Some(current) => Ok(Answer::Object(200, self.update(call, &current, object)?)),
             None => {
                 object["metadata"].unset("resourceVersion");
+                forget_deletion(&mut object);
                 Ok(Answer::Object(201, self.create(call, object)?))
             }
         }
     }
 
     pub(super) fn delete_one(&mut self, request: &Request, call: Call) -> Result<Answer> {
-        let (options, dry_run) = read_delete_options(request, &call)?;
+        let (options, dry_run) = self.read_delete_options(request, &call)?;
         let deletion = self.delete(&Call { dry_run, ..call }, &options)?;
         if !deletion.as_status {
             let code = if !deletion.removed && options.orphan == Some(false) { 202 } else { 200 };
@@ -81,6 +105,7 @@ impl Server {
         let mut details = status::details(&call.resource.group, &call.resource.plural, call.name);
         details["uid"] = (*deletion.object.uid).into();
         Ok(Answer::Json(
+            200,
             json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "details": details}),
         ))
     }
@@ -88,7 +113,7 @@ impl Server {
     /// Answers with the objects as they were before.
     pub(super) fn delete_collection(&mut self, request: &Request, call: Call) -> Result<Answer> {
         let page = self.read_page(request, &call)?;
-        let (options, dry_run) = read_delete_options(request, &call)?;
+        let (options, dry_run) = self.read_delete_options(request, &call)?;
         for object in &page.objects {
             self.delete(&Call { name: object.key.name(), dry_run, ..call }, &options)?;
         }

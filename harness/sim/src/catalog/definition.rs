@@ -48,8 +48,11 @@ impl State {
     }
 }
 
+/// The stage, the major number and the minor one of a version such as `v2beta1`.
+type Maturity = (u8, u64, u64);
+
 /// Sorts versions as Kubernetes prefers them: stable, beta, alpha, each newest first, then the rest.
-pub fn version_rank(version: &str) -> (Reverse<Option<(u8, u64, u64)>>, String) {
+pub fn version_rank(version: &str) -> (Reverse<Option<Maturity>>, String) {
     let parse = || {
         let rest = version.strip_prefix('v')?;
         let staged =

@@ -21,6 +21,7 @@ const fn id(group: &str, kind: &str) -> CollectionId {
 pub const API_SERVICES: CollectionId = id(REGISTRATION, "APIService");
 pub const CORE_EVENTS: CollectionId = id(CORE, "Event");
 pub const CRDS: CollectionId = id(EXTENSIONS, "CustomResourceDefinition");
+pub const DISRUPTION_BUDGETS: CollectionId = id("policy", "PodDisruptionBudget");
 pub const ENDPOINTS: CollectionId = id(CORE, "Endpoints");
 pub const ENDPOINT_SLICES: CollectionId = id("discovery.k8s.io", "EndpointSlice");
 pub const LIMIT_RANGES: CollectionId = id(CORE, "LimitRange");

@@ -18,8 +18,10 @@ fn availability(server: &Server, service: &Value) -> Condition {
     }
     let subject = format!("service/{} in {}", service["name"].text(), service["namespace"]);
     let (reason, message) = match server.unreachable(service) {
-        Some(Unreachable::NoService) => ("ServiceNotFound", format!("{subject} is not present")),
-        Some(Unreachable::NoPort) => {
+        Some(Unreachable::ServiceNotFound) => {
+            ("ServiceNotFound", format!("{subject} is not present"))
+        }
+        Some(Unreachable::PortNotOffered) => {
             ("ServicePortError", format!("{subject} is not listening on port {}", service["port"]))
         }
         Some(Unreachable::NoSlices) => {

@@ -85,7 +85,7 @@ impl Controllers {
             let key = server
                 .store
                 .scan(storage.collection, span)
-                .find(|object| !object.deleting)?
+                .find(|object| !object.is_held())?
                 .key
                 .clone();
             Some((storage, key))

@@ -7,7 +7,7 @@ use crate::catalog::{self, CRDS};
 use crate::condition::{self, Condition};
 use crate::json::Json;
 use crate::registry::{Call, Server};
-use crate::status::Result;
+use crate::status::{Result, aggregate};
 use crate::store::Key;
 
 const ACCEPTED: &str = "the initial names have been accepted";
@@ -74,8 +74,7 @@ fn negotiate(crd: &mut Value, others: &[Value]) -> Condition {
         if conflicts.is_empty() {
             accepted.copy_from(&wanted, key);
         } else {
-            verdict =
-                Condition::new("NamesAccepted", false, reason, crate::status::aggregate(conflicts));
+            verdict = Condition::new("NamesAccepted", false, reason, aggregate(conflicts));
         }
     }
     verdict

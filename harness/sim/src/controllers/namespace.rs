@@ -276,6 +276,7 @@ impl Pass {
     fn report(&mut self, server: &mut Server, namespace: &Object) -> Result<()> {
         let (mut value, now) = (namespace.value(), server.timestamp());
         let before = value["status"].clone();
+        value["status"]["phase"] = "Terminating".into();
         for condition in self.findings.conditions() {
             condition.set_on(&mut value, &now);
         }
@@ -304,7 +305,7 @@ fn delete_next(
     let span = Span { namespace, after: Some(last.as_str()) };
     let mut objects = server.store.scan(current.collection, span);
     let next =
-        objects.find(|object| can_fail || !object.deleting || Propagation::of(object).is_some());
+        objects.find(|object| can_fail || !object.is_held() || Propagation::of(object).is_some());
     let Some(key) = next.map(|object| object.key.clone()) else { return Ok(None) };
     drop(objects);
     server.delete(

@@ -112,13 +112,16 @@ pub fn validate(report: &mut Report, call: &Call, new: &Value, old: Option<&Valu
         ("APIService", _) => api_service::validate(report, new),
         ("ConfigMap", _) => config::validate_config_map(report, new, old),
         ("CustomResourceDefinition", _) => crd::validate(report, new, old),
+        ("CronJob", _) if old.is_none() && call.name.len() > 52 => {
+            report.invalid("metadata.name", call.name, "must be no more than 52 characters");
+        }
         ("Event", _) => event::validate(report, new, old),
         ("Namespace", _) => namespace::validate(report, new, old),
         ("Pod", _) => pod::validate(report, new, old),
-        ("RoleBinding" | "ClusterRoleBinding", _) => {
-            if old.is_some_and(|old| old["roleRef"] != new["roleRef"]) {
-                report.invalid("roleRef", new["roleRef"].clone(), "cannot change roleRef");
-            }
+        ("RoleBinding" | "ClusterRoleBinding", _)
+            if old.is_some_and(|old| old["roleRef"] != new["roleRef"]) =>
+        {
+            report.invalid("roleRef", new["roleRef"].clone(), "cannot change roleRef");
         }
         ("Secret", _) => config::validate_secret(report, new, old),
         ("Service", _) => service::validate(report, new, old),

@@ -15,7 +15,7 @@ impl Server {
     /// Creates a decoded object whose `managedFields` are set. The name in `call` is ignored.
     pub fn create(&mut self, call: &Call, mut object: Value) -> Result<Arc<Object>> {
         let resource = call.resource;
-        self.drop_repeated_owners(&mut object);
+
         let mut name = object["metadata"]["name"].text().to_owned();
         self.admit_create(&Call { name: &name, ..*call }, &mut object)?;
 
@@ -28,9 +28,7 @@ impl Server {
         let metadata = &mut object["metadata"];
         metadata["uid"] = self.random.uid().into();
         metadata["creationTimestamp"] = self.timestamp().into();
-        for key in ["deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
-            metadata.unset(key);
-        }
+        metadata.unset("selfLink");
         kinds::prepare_create(self, resource, &mut object)?;
         self.validate(call, &object, None)?;
         self.run_validating(&Attempt::new(call, Operation::Create, Some(&object), None))?;

@@ -61,6 +61,9 @@ impl DeleteOptions {
         match self.orphan {
             _ if resource.collection == CORE_EVENTS => Propagation::Background,
             Some(true) => Propagation::Orphan,
+            Some(false) if resource.collection == NAMESPACES && !object.deleting => {
+                Propagation::Foreground
+            }
             Some(false) => Propagation::Background,
             None => {
                 self.propagation.or(Propagation::of(object)).unwrap_or(resource.traits.propagation)

@@ -18,7 +18,7 @@ pub use list::{Page, PageRequest};
 
 use crate::admission::Webhooks;
 use crate::catalog::{self, Catalog, ENDPOINTS, NAMESPACES, Resource, SERVICES};
-use crate::json::Json;
+use crate::json::{Json, check_depth};
 use crate::kinds::{self, Allocations};
 use crate::random::Random;
 use crate::status::{Failure, Result};
@@ -29,8 +29,6 @@ use crate::{patch, time};
 
 /// etcd's limit on one request.
 const OBJECT_SIZE_LIMIT: usize = 1536 * 1024;
-/// Leaves room, under serde_json's limit of 128, for a list or an event around the object.
-const DEPTH_LIMIT: usize = 120;
 
 /// Who writes what, through which endpoint.
 #[derive(Clone, Copy)]
@@ -97,14 +95,6 @@ pub struct Server {
     random: Random,
 }
 
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
-}
-
 impl Server {
     pub fn new(seed: u64) -> Self {
         let mut server = Self {
@@ -160,27 +150,6 @@ impl Server {
         patch::record_update(call.resource.schema(), old, new, &call.writer(&self.timestamp()));
     }
 
-    /// Drops repeated owner references, as the server does before it validates.
-    fn drop_repeated_owners(&mut self, object: &mut Value) {
-        let owners = object["metadata"]["ownerReferences"].items();
-        let repeats = |index: &usize| owners[..*index].contains(&owners[*index]);
-        let uids: Vec<_> =
-            (0..owners.len()).filter(repeats).map(|index| owners[index]["uid"].text()).collect();
-        if uids.is_empty() {
-            return;
-        }
-        self.warn(format!(
-            ".metadata.ownerReferences contains duplicate entries; API server dedups owner references in 1.20+, \
-             and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: {}",
-            uids.join(", ")
-        ));
-        let kept: Value = (0..owners.len())
-            .filter(|index| !repeats(index))
-            .map(|index| owners[index].clone())
-            .collect();
-        object["metadata"]["ownerReferences"] = kept;
-    }
-
     fn validate(&mut self, call: &Call, new: &Value, old: Option<&Value>) -> Result<()> {
         let resource = call.resource;
         let mut report = Report::default();
@@ -234,17 +203,10 @@ impl Server {
         old: Option<&Arc<Object>>,
     ) -> Result<Arc<Object>> {
         let resource = call.resource;
-        if depth(&value) > DEPTH_LIMIT {
-            return Err(Failure::unmodelled(format_args!(
-                "objects nested more than {DEPTH_LIMIT} levels deep"
-            )));
-        }
+        check_depth(&value, 0)?;
         if call.dry_run {
-            return Ok(Arc::new(Object::encode(
-                &value,
-                old.map_or(0, |old| old.version),
-                resource.form,
-            )));
+            let version = value["metadata"]["resourceVersion"].text().parse().unwrap_or(0);
+            return Ok(Arc::new(Object::encode(&value, version, resource.form)));
         }
         let form = self.convert_for_storage(resource, &mut value)?;
         let object = Arc::new(Object::encode(&value, self.store.version() + 1, form));

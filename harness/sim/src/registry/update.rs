@@ -66,7 +66,7 @@ impl Server {
         mut new: Value,
     ) -> Result<Arc<Object>> {
         let old = &current.value;
-        self.drop_repeated_owners(&mut new);
+
         self.require_namespace(call)?;
         self.run_mutating(&Attempt::new(call, Operation::Update, Some(&new), Some(old)))?;
         check_version(call, current, &new)?;

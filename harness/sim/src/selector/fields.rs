@@ -137,7 +137,7 @@ impl FieldSelector {
             Ok(Term { value: unescape(value)?, field: field(resource, label)?, equal })
         };
         text.split(is_separator)
-            .filter(|term| !term.is_empty())
+            .filter(|term| !matches!(*term, "" | "="))
             .map(term)
             .collect::<Result<_>>()
             .map(Self)

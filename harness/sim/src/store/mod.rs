@@ -10,6 +10,8 @@ pub use object::{Key, Object, Owner};
 
 /// How many changes each collection remembers for watches and for the later pages of a list.
 const HISTORY_LENGTH: usize = 16_384;
+/// Shortens the history of large objects.
+const HISTORY_BYTES: usize = 32 * 1024 * 1024;
 
 /// Where the objects of one resource are kept, whichever version or group serves them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,12 +37,17 @@ impl Change {
 struct Collection {
     objects: BTreeMap<Key, Arc<Object>>,
     history: VecDeque<Change>,
+    history_bytes: usize,
     /// The version of the latest change that the history has dropped.
     compacted: u64,
 }
 
-static EMPTY: Collection =
-    Collection { objects: BTreeMap::new(), history: VecDeque::new(), compacted: 0 };
+static EMPTY: Collection = Collection {
+    objects: BTreeMap::new(),
+    history: VecDeque::new(),
+    history_bytes: 0,
+    compacted: 0,
+};
 
 /// Which keys of a collection to read.
 #[derive(Clone, Copy, Default)]
@@ -155,9 +162,12 @@ impl Store {
         self.version += 1;
         let change = Change { collection: id, version: self.version, old, new };
         let collection = self.collections.entry(id).or_default();
-        if collection.history.len() == HISTORY_LENGTH
+        collection.history_bytes += change.object().json().len();
+        while (collection.history.len() == HISTORY_LENGTH
+            || collection.history_bytes > HISTORY_BYTES)
             && let Some(dropped) = collection.history.pop_front()
         {
+            collection.history_bytes -= dropped.object().json().len();
             collection.compacted = dropped.version;
         }
         collection.history.push_back(change.clone());

@@ -184,6 +184,11 @@ impl Object {
         self.labels.iter().find(|(name, _)| **name == *key).map(|(_, value)| &**value)
     }
 
+    /// Whether it has been deleted, and finalizers keep it.
+    pub fn is_held(&self) -> bool {
+        self.deleting && !self.finalizers.is_empty()
+    }
+
     pub fn has_finalizer(&self, name: &str) -> bool {
         self.finalizers.iter().any(|finalizer| **finalizer == *name)
     }

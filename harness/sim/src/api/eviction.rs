@@ -1,0 +1,57 @@
+//! The `eviction` subresource, which is a delete as long as no disruption budget has a say.
+
+use serde_json::json;
+
+use super::decode::parse_body;
+use super::options::delete_options;
+use super::{Answer, Request};
+use crate::catalog::DISRUPTION_BUDGETS;
+use crate::condition::Condition;
+use crate::registry::{Call, Server};
+use crate::status::{Failure, Result};
+use crate::store::Span;
+
+impl Server {
+    pub(super) fn evict(&mut self, request: &Request, call: Call) -> Result<Answer> {
+        let dry_run = request.query.write_options("CreateOptions", false)?.dry_run;
+        let eviction = parse_body(request, call.resource)?;
+        self.require_open_namespace(&call, call.name)?;
+        if eviction["metadata"]["name"] != call.name {
+            return Err(Failure::bad_request("name in URL does not match name in Eviction object"));
+        }
+        if self.store.scan(DISRUPTION_BUDGETS, Span::namespace(call.namespace)).next().is_some() {
+            return Err(Failure::unmodelled(
+                "eviction from a namespace that has a PodDisruptionBudget",
+            ));
+        }
+        if !self.webhooks.is_empty() {
+            return Err(Failure::unmodelled("eviction in a cluster that has admission webhooks"));
+        }
+        let given = eviction.get("deleteOptions").filter(|options| !options.is_null());
+        let (options, dry_run_in_body) =
+            delete_options(given.cloned().unwrap_or_else(|| json!({})))?;
+        let pod = Call { subresource: None, dry_run: dry_run || dry_run_in_body, ..call };
+        if options.version.is_some() {
+            return Err(Failure::unmodelled("eviction with a resourceVersion precondition"));
+        }
+        if !pod.dry_run {
+            let now = self.timestamp();
+            let condition = Condition::new(
+                "DisruptionTarget",
+                true,
+                "EvictionByEvictionAPI",
+                "Eviction API: evicting",
+            );
+            let current = self.load(&pod)?.ok_or_else(|| pod.not_found())?;
+            let mut marked = current.value.clone();
+            condition.set_on(&mut marked, &now);
+            pod.resource.schema().prune(&mut marked);
+            self.update(&pod.through("status"), &current, marked)?;
+        }
+        self.delete(&pod, &options)?;
+        Ok(Answer::Json(
+            201,
+            json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "code": 201}),
+        ))
+    }
+}
