@@ -1,26 +1,27 @@
 //! Makes each scenario a test of its own, with its snapshot asserted by insta.
 
-use std::{env, path::Path, process::ExitCode, sync::Arc};
+use std::{env, ops::ControlFlow, path::Path, process::ExitCode, sync::Arc};
 
 use clap::ValueEnum;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::{
     backend::Real,
-    cli::{BackendArgs, BackendName},
+    cli::{BackendArgs, BackendName, ClusterArgs},
     controller::Registry,
     interrupt,
     plan::Plan,
     play::Backend,
     report::inert,
     scenario::{find, source::Source},
-    verdict::{Baseline, Job},
+    verdict::{self, Baseline, Job, Verdict},
 };
 
 pub(crate) fn main(registry: &Registry, folder: &Path) -> ExitCode {
     let mut arguments = Arguments::from_args();
     let backend = backend_from_environment();
-    if matches!(backend, Ok(Backend::Real(Real::Cluster { .. }))) {
+    // The simulator forks, so there must be no other thread. On a cluster, names would collide.
+    if matches!(backend, Ok(Backend::Sim | Backend::Real(Real::Cluster { .. }))) {
         arguments.test_threads = Some(1);
     }
     let trials =
@@ -50,9 +51,8 @@ fn backend_from_environment() -> Result<Backend, String> {
             .map_err(|_| "FINALE_BACKEND must be sim, local, k3s or cluster")?
             .unwrap_or_default(),
         image: variable("FINALE_IMAGE"),
-        context: variable("FINALE_CONTEXT"),
-        kubeconfig: None,
     };
+    let cluster = ClusterArgs { context: variable("FINALE_CONTEXT"), kubeconfig: None };
     let in_variables = |message: &str| {
         let flags = [
             ("--backend ", "FINALE_BACKEND="),
@@ -63,7 +63,7 @@ fn backend_from_environment() -> Result<Backend, String> {
             .iter()
             .fold(message.to_owned(), |message, (flag, variable)| message.replace(flag, variable))
     };
-    let backend = arguments.choose().map_err(in_variables)?;
+    let backend = arguments.choose(&cluster).map_err(in_variables)?;
     if matches!(backend, Backend::Real(_)) {
         interrupt::listen().map_err(|cause| format!("cannot handle signals: {cause}"))?;
     }
@@ -83,8 +83,19 @@ fn test(source: &Arc<Source>, registry: &Registry, backend: &Backend) -> Result<
         return Err("interrupted".into());
     }
     let plan = Plan::load(source, registry, backend.kinds())?;
-    let verdict =
-        Job { plan: &plan, backend, seed: 0, baseline: Baseline::None, verbose: true }.verdict();
+    let job = Job {
+        plan: &plan,
+        backend,
+        seed: 0,
+        baseline: Baseline::None,
+        verbose: true,
+        traced: false,
+    };
+    let mut verdict = Verdict::default();
+    verdict::of_each(&[job], 1, |_, reached| {
+        verdict = reached;
+        ControlFlow::Continue(())
+    });
     verdict.warnings.iter().for_each(|warning| eprintln!("warning: {}", inert(warning)));
     let story = inert(&verdict.explanation);
     let Some(end_state) = verdict.end_state else { return Err(story.into()) };

@@ -14,6 +14,11 @@ use serde_json::Value;
 
 static FUNCTIONS: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
 
+/// Builds the table of functions now, instead of on first use.
+pub(crate) fn prepare() {
+    LazyLock::force(&FUNCTIONS);
+}
+
 /// The parser and the interpreter recurse once for each operator and bracket.
 const LONGEST: usize = 2000;
 const STACK: usize = 256 << 20;

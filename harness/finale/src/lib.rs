@@ -23,11 +23,13 @@ mod driver;
 mod gate;
 mod history;
 mod interrupt;
+mod isolation;
 mod panics;
 mod plan;
 mod play;
 mod report;
 mod scenario;
+mod serve;
 mod snapshot_file;
 mod spelling;
 mod verdict;
@@ -61,14 +63,20 @@ impl Harness {
     }
 
     /// Runs the `finale` command line.
+    ///
+    /// Call it from a plain `main`, before any thread or runtime is started: each simulated run
+    /// gets a fork of this process.
     pub fn main(&self) -> ExitCode {
+        isolation::prepare();
         cli::main(&self.registry)
     }
 
     /// Runs each scenario under `path` as a test. Call it from a test target with `harness = false`.
     ///
-    /// `FINALE_BACKEND`, `FINALE_IMAGE` and `FINALE_CONTEXT` choose the backend.
+    /// `FINALE_BACKEND`, `FINALE_IMAGE` and `FINALE_CONTEXT` choose the backend. As with
+    /// [`Harness::main`], no thread may have been started.
     pub fn test(&self, path: impl AsRef<Path>) -> ExitCode {
+        isolation::prepare();
         cargo_test::main(&self.registry, path.as_ref())
     }
 }

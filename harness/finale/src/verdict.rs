@@ -1,6 +1,10 @@
 //! Plays a plan and reduces the run to what a user is told.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +13,7 @@ use crate::{
         failure::Fault,
         snapshot::{self, Names},
     },
+    isolation,
     plan::Plan,
     play::{self, Backend, Run},
     report,
@@ -31,36 +36,72 @@ pub(crate) struct Job<'a> {
     pub baseline: Baseline,
     /// Whether to tell the story of a run that passes too.
     pub verbose: bool,
+    pub traced: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Verdict {
     pub fault: Option<Fault>,
     pub explanation: String,
     pub warnings: Vec<String>,
     /// The end state, if every step passed.
     pub end_state: Option<String>,
+    pub trace: String,
+    pub took: Duration,
+}
+
+impl Verdict {
+    pub fn failed(fault: Fault, explanation: String) -> Self {
+        Self { fault: Some(fault), explanation, ..Self::default() }
+    }
+}
+
+/// Plays `jobs`, which share a backend, `at_once` at a time, until `done` breaks.
+pub(crate) fn of_each(
+    jobs: &[Job<'_>],
+    at_once: usize,
+    mut done: impl FnMut(usize, Verdict) -> ControlFlow<()>,
+) {
+    let work = |index: usize| jobs[index].verdict();
+    let done = |index, verdict: Result<Verdict, String>| {
+        // A controller can take its process down by aborting, exiting or overflowing its stack.
+        let lost = |how| Verdict::failed(Fault::Check, format!("error: the run {how}"));
+        done(index, verdict.unwrap_or_else(lost))
+    };
+    match jobs.first().map(|job| job.backend) {
+        Some(Backend::Sim) => isolation::in_processes(jobs.len(), at_once, work, done),
+        _ => isolation::on_threads(jobs.len(), at_once, work, done),
+    }
 }
 
 impl Job<'_> {
-    pub fn verdict(&self) -> Verdict {
-        let run = play::play(self.plan, self.backend, self.seed);
-        let warnings = report::warnings(&run);
-        if let Some(failure) = &run.failure {
-            return Verdict {
-                fault: Some(failure.fault),
-                explanation: report::failure(failure, &run),
-                warnings,
-                end_state: None,
-            };
-        }
-        let end_state = snapshot::render(&run.history);
-        let (fault, explanation) = match self.objection(&end_state, &run) {
-            Some(explanation) => (Some(Fault::Check), explanation),
-            None if self.verbose => (None, report::story(&run, BTreeSet::new())),
-            None => (None, String::new()),
+    fn verdict(&self) -> Verdict {
+        let began = Instant::now();
+        let judge = || self.judge(play::play(self.plan, self.backend, self.seed, self.traced));
+        let verdict = match self.backend {
+            Backend::Sim => isolation::seeded(self.seed, judge),
+            Backend::Real(_) => judge(),
         };
-        Verdict { fault, explanation, warnings, end_state: Some(end_state) }
+        Verdict { took: began.elapsed(), ..verdict }
+    }
+
+    fn judge(&self, run: Run) -> Verdict {
+        let verdict = match &run.failure {
+            Some(failure) => Verdict::failed(failure.fault, report::failure(failure, &run)),
+            None => {
+                let end_state = snapshot::render(&run.history);
+                let verdict = match self.objection(&end_state, &run) {
+                    Some(explanation) => Verdict::failed(Fault::Check, explanation),
+                    None if self.verbose => Verdict {
+                        explanation: report::story(&run, BTreeSet::new()),
+                        ..Verdict::default()
+                    },
+                    None => Verdict::default(),
+                };
+                Verdict { end_state: Some(end_state), ..verdict }
+            }
+        };
+        Verdict { warnings: report::warnings(&run), trace: run.trace, ..verdict }
     }
 
     fn objection(&self, end_state: &str, run: &Run) -> Option<String> {

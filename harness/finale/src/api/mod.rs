@@ -1,5 +1,6 @@
 //! The vocabulary of the Kubernetes API: routes, kinds and objects.
 
+pub(crate) mod access;
 pub(crate) mod catalog;
 pub(crate) mod object;
 pub(crate) mod request;

@@ -20,6 +20,11 @@ impl Refusal {
         Self { code, reason: reason.to_owned(), message: message.into() }
     }
 
+    /// Stands in for the reply that a request never got.
+    pub fn unreachable(cause: &kube::Error) -> Self {
+        Self::new(502, "Unreachable", format!("cannot reach the API server: {cause}"))
+    }
+
     pub fn of(response: &Response) -> Option<Self> {
         let status = response.status();
         if status.is_success() {
@@ -39,6 +44,8 @@ impl Refusal {
             "code": self.code, "reason": self.reason, "message": self.message,
         });
         let mut response = Response::new(status.to_string().into());
+        let json = http::HeaderValue::from_static(super::request::JSON);
+        response.headers_mut().insert(http::header::CONTENT_TYPE, json);
         *response.status_mut() = self.code.try_into().unwrap_or(http::StatusCode::BAD_GATEWAY);
         response
     }

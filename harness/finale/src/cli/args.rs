@@ -25,6 +25,17 @@ pub(super) enum Command {
     /// Play scenarios and compare their end states with their snapshots
     #[command(after_help = "Example: finale run scenarios --backend local")]
     Run(RunArgs),
+    /// Offer a throwaway control plane on loopback, until interrupted
+    #[command(
+        after_help = "Example: finale serve --kubeconfig sim.conf & kubectl --kubeconfig sim.conf get ns"
+    )]
+    Serve {
+        /// Where to write its kubeconfig. The file appears once the server is ready
+        #[arg(long, value_name = "FILE")]
+        kubeconfig: PathBuf,
+        #[command(flatten)]
+        backend: BackendArgs,
+    },
     /// Check scenarios without playing them
     #[command(after_help = "Example: finale lint scenarios")]
     Lint {
@@ -44,10 +55,12 @@ pub(super) struct RunArgs {
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub backend: BackendArgs,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
     /// Write the snapshots that are missing or different
     #[arg(long)]
     pub update: bool,
-    /// The simulator's seed
+    /// Decides the simulator's uids, randomness and order of simultaneous events
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// How many scenarios to play at once [default: one for each core; on cluster always 1]
@@ -56,6 +69,9 @@ pub(super) struct RunArgs {
     /// Show the writes, and what holds anything left deleting, for passing scenarios too
     #[arg(long, short)]
     pub verbose: bool,
+    /// Write a line for every request, reply and watch event
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
 }
 
 #[derive(Debug, Default, Args)]
@@ -65,6 +81,10 @@ pub(crate) struct BackendArgs {
     pub backend: BackendName,
     #[arg(long, help = format!("The image for k3s [default: {DEFAULT_K3S_IMAGE}]"))]
     pub image: Option<String>,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct ClusterArgs {
     /// The kubeconfig context for cluster, which never uses the current one
     #[arg(long, value_name = "NAME")]
     pub context: Option<String>,
@@ -87,11 +107,11 @@ pub(crate) enum BackendName {
 }
 
 impl BackendArgs {
-    pub fn choose(&self) -> Result<Backend, &'static str> {
+    pub fn choose(&self, cluster: &ClusterArgs) -> Result<Backend, &'static str> {
         if self.image.is_some() && self.backend != BackendName::K3s {
             return Err("--image needs --backend k3s");
         }
-        if (self.context.is_some() || self.kubeconfig.is_some())
+        if (cluster.context.is_some() || cluster.kubeconfig.is_some())
             && self.backend != BackendName::Cluster
         {
             return Err("--context and --kubeconfig need --backend cluster");
@@ -103,11 +123,11 @@ impl BackendArgs {
                 image: self.image.as_deref().unwrap_or(DEFAULT_K3S_IMAGE).to_owned(),
             }),
             BackendName::Cluster => {
-                let context = self.context.clone().filter(|name| !name.is_empty());
+                let context = cluster.context.clone().filter(|name| !name.is_empty());
                 let context = context.ok_or(
                     "--backend cluster needs --context NAME; the current context is never used",
                 )?;
-                Backend::Real(Real::Cluster { kubeconfig: self.kubeconfig.clone(), context })
+                Backend::Real(Real::Cluster { kubeconfig: cluster.kubeconfig.clone(), context })
             }
         })
     }
@@ -116,7 +136,8 @@ impl BackendArgs {
 impl RunArgs {
     /// The command that plays one scenario in the same way, for a POSIX shell.
     pub fn command_for(&self, scenario: &std::path::Path) -> String {
-        let BackendArgs { backend, image, context, kubeconfig } = &self.backend;
+        let (BackendArgs { backend, image }, ClusterArgs { context, kubeconfig }) =
+            (&self.backend, &self.cluster);
         let backend = backend.to_possible_value().filter(|_| *backend != BackendName::Sim);
         let flags = [
             ("--backend", backend.map(|name| name.get_name().to_owned())),

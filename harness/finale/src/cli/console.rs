@@ -8,7 +8,7 @@ use crate::report::inert;
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
-pub(super) const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
+const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
 
 pub(super) fn print(text: &str) {
     let _ = writeln!(anstream::stdout(), "{}", inert(text));
@@ -16,6 +16,10 @@ pub(super) fn print(text: &str) {
 
 pub(super) fn print_tagged(style: Style, tag: &str, text: &str) {
     let _ = writeln!(anstream::stdout(), "{style}{tag}{style:#} {}", inert(text));
+}
+
+pub(super) fn warn(text: &str) {
+    print_tagged(NOTABLE, "warning:", text);
 }
 
 pub(super) fn complain(text: &str) {

@@ -3,10 +3,11 @@
 mod args;
 mod console;
 mod run;
+mod serve;
 
 use std::{path::PathBuf, process::ExitCode};
 
-pub(crate) use args::{BackendArgs, BackendName};
+pub(crate) use args::{BackendArgs, BackendName, ClusterArgs};
 use clap::Parser;
 
 use self::args::{Cli, Command};
@@ -21,13 +22,27 @@ use crate::{
 pub(crate) fn main(registry: &Registry) -> ExitCode {
     let fault = match Cli::parse().command {
         Command::Run(args) => run::run(&args, registry),
+        // A signal is how it is meant to end.
+        Command::Serve { kubeconfig, backend } => {
+            return status(serve::serve(&backend, &kubeconfig));
+        }
         Command::Lint { paths } => lint(&paths, registry),
         Command::Schema => {
             console::print(&format!("{:#}", scenario::json_schema()));
             None
         }
     };
-    ExitCode::from(interrupt::exit_status().unwrap_or(fault.map_or(0, |fault| fault as u8)))
+    interrupt::exit_status().map_or(status(fault), ExitCode::from)
+}
+
+fn status(fault: Option<Fault>) -> ExitCode {
+    ExitCode::from(fault.map_or(0, |fault| fault as u8))
+}
+
+/// Reports an error that belongs to no scenario.
+fn fail(fault: Fault, cause: impl std::fmt::Display) -> Option<Fault> {
+    console::complain(&format!("error: {cause}"));
+    Some(fault)
 }
 
 fn lint(paths: &[PathBuf], registry: &Registry) -> Option<Fault> {

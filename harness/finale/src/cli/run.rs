@@ -2,11 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{
-        atomic::{AtomicUsize, Ordering},
-        mpsc,
-    },
-    thread,
+    ops::ControlFlow,
     time::{Duration, Instant},
 };
 
@@ -14,152 +10,149 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     args::RunArgs,
-    console::{self, BAD, GOOD, NOTABLE},
+    console::{self, BAD, GOOD},
+    fail,
 };
 use crate::{
     backend::Real,
     check::failure::Fault,
     controller::Registry,
-    interrupt,
+    interrupt, isolation,
     plan::Plan,
     play::Backend,
     report::{inert, seconds},
     scenario::source::Problem,
     snapshot_file,
-    verdict::{Baseline, Job, Verdict},
+    verdict::{self, Baseline, Job, Verdict},
 };
-
-struct Outcome {
-    verdict: Verdict,
-    took: Duration,
-    wrote_snapshot: bool,
-}
 
 pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<Fault> {
     let began = Instant::now();
-    let backend = match args.backend.choose() {
+    let backend = match args.backend.choose(&args.cluster) {
         Ok(backend) => backend,
-        Err(message) => {
-            console::complain(&format!("error: {message}"));
-            return Some(Fault::Input);
-        }
+        Err(message) => return fail(Fault::Input, message),
     };
-    let (plans, invalid) = super::load(&args.paths, registry, backend.kinds());
-    // The simulator leaves nothing behind, so a signal can simply end the process.
-    if matches!(backend, Backend::Real(_))
-        && let Err(cause) = interrupt::listen()
-    {
-        console::complain(&format!("error: cannot handle signals: {cause}"));
-        return Some(Fault::Backend);
+    let (plans, mut invalid) = super::load(&args.paths, registry, backend.kinds());
+    let jobs = plans.iter().filter_map(|plan| {
+        let job = job(plan, &backend, args)
+            .inspect_err(|problem| console::complain(&format!("{problem}\n")));
+        invalid += usize::from(job.is_err());
+        job.ok()
+    });
+    let jobs = Vec::from_iter(jobs);
+    match backend {
+        // The simulator leaves nothing behind, so a signal can simply end the process.
+        Backend::Sim if isolation::IS_EXACT || args.seed == 0 => {}
+        Backend::Sim => console::warn("on this platform a seed may not replay exactly"),
+        Backend::Real(_) => {
+            if let Err(cause) = interrupt::listen() {
+                return fail(Fault::Backend, format!("cannot handle signals: {cause}"));
+            }
+        }
     }
-    let faults = play_all(&plans, &backend, args);
+    let verdicts = play_all(&jobs, &backend, args);
 
-    let count =
-        |wanted: fn(&Option<Fault>) -> bool| faults.iter().filter(|fault| wanted(fault)).count();
-    let (passed, failed) =
-        (count(Option::is_none), count(|fault| matches!(fault, Some(Fault::Check | Fault::Input))));
+    let count = |wanted: &[Option<Fault>]| {
+        verdicts.iter().filter(|verdict| wanted.contains(&verdict.fault)).count()
+    };
+    let (passed, failed) = (count(&[None]), count(&[Some(Fault::Check), Some(Fault::Input)]));
     let mut summary = format!("\n{passed} passed, {} failed", failed + invalid);
-    if let skipped @ 1.. = plans.len() - passed - failed {
+    if let skipped @ 1.. = jobs.len() - passed - failed {
         summary += &format!(", {skipped} not run");
     }
     console::print(&format!("{summary} in {}", seconds(began.elapsed())));
-    faults.into_iter().flatten().chain((invalid > 0).then_some(Fault::Input)).max()
+    let faults = verdicts.iter().map(|verdict| verdict.fault);
+    faults
+        .chain([(invalid > 0).then_some(Fault::Input), write_trace(&jobs, &verdicts, args)])
+        .max()
+        .flatten()
 }
 
-fn play_all(plans: &[Plan], backend: &Backend, args: &RunArgs) -> Vec<Option<Fault>> {
-    let jobs = match backend {
+fn job<'a>(plan: &'a Plan, backend: &'a Backend, args: &RunArgs) -> Result<Job<'a>, Problem> {
+    let baseline = match plan.snapshot && !args.update {
+        true => snapshot_file::read(&plan.path)?.map_or(Baseline::Missing, Baseline::Stored),
+        false => Baseline::None,
+    };
+    Ok(Job {
+        plan,
+        backend,
+        seed: args.seed,
+        baseline,
+        verbose: args.verbose,
+        traced: args.trace.is_some(),
+    })
+}
+
+fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<Verdict> {
+    let at_once = match backend {
         // Scenarios reuse names.
         Backend::Real(Real::Cluster { .. }) => 1,
-        _ => args.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from),
+        _ => args.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from),
     };
-    let progress = ProgressBar::new(plans.len() as u64);
-    progress.set_style(
-        ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}")
-            .expect("the template is valid"),
-    );
-    progress.enable_steady_tick(Duration::from_millis(120));
-
-    let next = AtomicUsize::new(0);
-    let (finished, outcomes) = mpsc::channel();
-    let mut faults = Vec::new();
-    thread::scope(|scope| {
-        for finished in vec![finished; jobs.min(plans.len())] {
-            let (next, progress) = (&next, &progress);
-            scope.spawn(move || {
-                while let index = next.fetch_add(1, Ordering::Relaxed)
-                    && let Some(plan) = plans.get(index).filter(|_| !interrupt::requested())
-                {
-                    progress.set_message(inert(&plan.path.display().to_string()));
-                    let outcome = play_one(plan, backend, args);
-                    // A backend that cannot start would fail every other scenario in the same words.
-                    if outcome.verdict.fault == Some(Fault::Backend) {
-                        next.store(plans.len(), Ordering::Relaxed);
-                    }
-                    progress.inc(1);
-                    let _ = finished.send((index, outcome));
+    let style = ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}");
+    let progress =
+        ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
+    let await_next = |index: usize| {
+        progress.set_message(
+            jobs.get(index)
+                .map(|job| inert(&job.plan.path.display().to_string()))
+                .unwrap_or_default(),
+        );
+    };
+    await_next(0);
+    // That takes a thread, and the simulator forks.
+    if matches!(backend, Backend::Real(_)) {
+        progress.enable_steady_tick(Duration::from_millis(120));
+    }
+    let (mut reported, mut waiting) = (Vec::<Verdict>::new(), BTreeMap::new());
+    verdict::of_each(jobs, at_once, |index, mut verdict| {
+        let wrote_snapshot = args.update && update_snapshot(jobs[index].plan, &mut verdict);
+        // A backend that cannot start would fail every other scenario in the same words.
+        let stop = verdict.fault == Some(Fault::Backend) || interrupt::requested();
+        waiting.insert(index, (verdict, wrote_snapshot));
+        while let Some((verdict, wrote_snapshot)) = waiting.remove(&reported.len()) {
+            let is_repeat = verdict.fault == Some(Fault::Backend)
+                && reported.iter().any(|other| other.fault == verdict.fault);
+            progress.suspend(|| {
+                if !(is_repeat || (verdict.fault > Some(Fault::Input) && interrupt::requested())) {
+                    print(jobs[reported.len()].plan, &verdict, wrote_snapshot, args);
                 }
+                verdict.warnings.iter().for_each(|warning| console::warn(warning));
             });
+            reported.push(verdict);
         }
-        let mut waiting = BTreeMap::new();
-        for (index, outcome) in outcomes {
-            waiting.insert(index, outcome);
-            while let Some(outcome) = waiting.remove(&faults.len()) {
-                let fault = outcome.verdict.fault;
-                let is_repeat = fault == Some(Fault::Backend) && faults.contains(&fault);
-                if !is_repeat && !(fault.is_some() && interrupt::requested()) {
-                    progress.suspend(|| print(&plans[faults.len()], &outcome, args));
-                }
-                outcome.verdict.warnings.iter().for_each(|warning| {
-                    progress.suspend(|| console::print_tagged(NOTABLE, "warning:", warning))
-                });
-                faults.push(fault);
-            }
-        }
+        progress.inc(1);
+        await_next(reported.len());
+        if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     progress.finish_and_clear();
-    faults
+    reported
 }
 
-fn play_one(plan: &Plan, backend: &Backend, args: &RunArgs) -> Outcome {
-    let began = Instant::now();
-    let (verdict, wrote_snapshot) = judge(plan, backend, args).unwrap_or_else(|problem| {
-        let explanation = problem.to_string();
-        (
-            Verdict {
-                fault: Some(Fault::Input),
-                explanation,
-                warnings: Vec::new(),
-                end_state: None,
-            },
-            false,
-        )
-    });
-    Outcome { verdict, took: began.elapsed(), wrote_snapshot }
-}
-
-/// Also says whether the snapshot was written.
-fn judge(plan: &Plan, backend: &Backend, args: &RunArgs) -> Result<(Verdict, bool), Problem> {
-    let stored = snapshot_file::read(&plan.path);
-    let job = |baseline| Job { plan, backend, seed: args.seed, baseline, verbose: args.verbose };
-    if plan.snapshot && !args.update {
-        return Ok((job(stored?.map_or(Baseline::Missing, Baseline::Stored)).verdict(), false));
+/// Returns whether the file had to be written, and was.
+fn update_snapshot(plan: &Plan, verdict: &mut Verdict) -> bool {
+    let Some(state) = verdict.end_state.as_ref().filter(|_| plan.snapshot) else { return false };
+    if snapshot_file::read(&plan.path).is_ok_and(|stored| stored.as_ref() == Some(state)) {
+        return false;
     }
-    let verdict = job(Baseline::None).verdict();
-    let changed = verdict
-        .end_state
-        .as_ref()
-        .filter(|state| plan.snapshot && stored.ok().flatten().as_ref() != Some(state));
-    let wrote = changed.map(|state| snapshot_file::write(&plan.path, state)).transpose()?.is_some();
-    Ok((verdict, wrote))
+    let written = snapshot_file::write(&plan.path, state);
+    written.map_err(|problem| *verdict = Verdict::failed(Fault::Input, problem.to_string())).is_ok()
 }
 
-fn print(plan: &Plan, outcome: &Outcome, args: &RunArgs) {
-    let Verdict { fault, explanation, end_state, .. } = &outcome.verdict;
-    let note = if outcome.wrote_snapshot { ", snapshot written" } else { "" };
-    let title = format!("{} ({}{note})", plan.path.display(), seconds(outcome.took));
-    let Some(fault) = fault else {
-        return console::print_tagged(GOOD, "ok  ", &(title + explanation));
-    };
+fn write_trace(jobs: &[Job<'_>], verdicts: &[Verdict], args: &RunArgs) -> Option<Fault> {
+    let path = args.trace.as_ref()?;
+    let sections = jobs
+        .iter()
+        .zip(verdicts)
+        .map(|(job, verdict)| format!("== {}\n{}", job.plan.path.display(), verdict.trace));
+    let cause = std::fs::write(path, sections.collect::<String>()).err()?;
+    fail(Fault::Input, format!("cannot write {}: {cause}", path.display()))
+}
+
+fn print(plan: &Plan, verdict: &Verdict, wrote_snapshot: bool, args: &RunArgs) {
+    let Verdict { fault, explanation, end_state, took, .. } = verdict;
+    let note = if wrote_snapshot { ", snapshot written" } else { "" };
+    let title = format!("{} ({}{note})", plan.path.display(), seconds(*took));
     let description =
         plan.description.as_ref().map(|text| format!("{}\n", text.trim_end())).unwrap_or_default();
     let command = args.command_for(&plan.path);
@@ -168,8 +161,9 @@ fn print(plan: &Plan, outcome: &Outcome, args: &RunArgs) {
         None => format!("To play it again:\n  {command}"),
     };
     match fault {
-        Fault::Backend => console::complain(explanation),
-        _ => console::print_tagged(
+        None => console::print_tagged(GOOD, "ok  ", &(title + explanation)),
+        Some(Fault::Backend) => console::complain(explanation),
+        Some(_) => console::print_tagged(
             BAD,
             "FAIL",
             &format!("{title}\n{description}\n{explanation}\n\n{next}\n"),

@@ -226,9 +226,7 @@ async fn exchange(
     };
     let delivery = reply.map(|reply: Result<_, kube::Error>| {
         send(reply.unwrap_or_else(|cause| {
-            let refusal =
-                Refusal::new(502, "Unreachable", format!("cannot reach the API server: {cause}"));
-            Input::Reply(ticket, Box::new(refusal.into_response()))
+            Input::Reply(ticket, Box::new(Refusal::unreachable(&cause).into_response()))
         }));
     });
     if verb.is_some_and(Verb::writes) {

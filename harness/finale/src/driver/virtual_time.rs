@@ -9,12 +9,13 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     pin::pin,
-    sync::{Arc, mpsc},
+    sync::{Arc, OnceLock, mpsc},
     time::Duration,
 };
 
 use finale_sim::{ControlPlane, Reply, WatchId, WatchOutput};
 use futures::future::select;
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 use tokio::{
     runtime::{Builder, Runtime},
     sync::Notify,
@@ -27,6 +28,7 @@ use crate::{
     api::Request,
     controller::Entry,
     gate::{Incarnation, Input, Output, Ticket},
+    isolation,
 };
 
 /// What a request takes. Were it nothing, an endless fight would stop the clock.
@@ -36,6 +38,8 @@ pub(crate) struct VirtualTime {
     now: Duration,
     last_input: Duration,
     plane: ControlPlane,
+    /// Orders what happens in one tick. With seed 0 there is none, and the oldest goes first.
+    shuffle: Option<Xoshiro256PlusPlus>,
     entries: Vec<Entry>,
     running: BTreeMap<usize, Running>,
     /// Requests on their way to the control plane.
@@ -51,6 +55,7 @@ impl VirtualTime {
             now: Duration::ZERO,
             last_input: Duration::ZERO,
             plane: ControlPlane::new(seed),
+            shuffle: (seed != 0).then(|| Xoshiro256PlusPlus::seed_from_u64(seed)),
             entries,
             running: BTreeMap::new(),
             sent: Vec::new(),
@@ -81,16 +86,22 @@ impl VirtualTime {
             reached = horizon;
         }
         self.now = reached;
+        isolation::set_clock(reached);
         self.inputs.extend(self.from_controllers.1.try_iter());
     }
 
     fn run_control_plane(&mut self) {
         self.plane.advance(self.now);
-        // Steps that these make ready wait for the next tick.
+        // No more than are ready now, so that endless work cannot stop the clock.
         for _ in 0..self.plane.ready_steps() {
-            if self.plane.ready_steps() > 0 {
-                self.plane.run_step(self.now, 0);
+            if let ready @ 1.. = self.plane.ready_steps() {
+                let chosen =
+                    self.shuffle.as_mut().map_or(0, |random| random.random_range(0..ready));
+                self.plane.run_step(self.now, chosen);
             }
+        }
+        if let Some(random) = &mut self.shuffle {
+            self.sent.shuffle(random);
         }
         for (ticket, request) in std::mem::take(&mut self.sent) {
             self.inputs.push_back(match self.plane.handle(self.now, *request) {
@@ -173,7 +184,17 @@ impl Running {
         now: Duration,
         inputs: mpsc::Sender<Input>,
     ) -> Self {
-        let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
+        // The runtime's clock jumps while it is parked, and the thread's has to follow.
+        let zero = Arc::new(OnceLock::<Instant>::new());
+        let known_zero = Arc::clone(&zero);
+        let follow = move || {
+            isolation::set_clock(now + known_zero.get().map_or(Duration::ZERO, Instant::elapsed))
+        };
+        let runtime = Builder::new_current_thread()
+            .enable_time()
+            .start_paused(true)
+            .on_thread_unpark(follow)
+            .build();
         let runtime = runtime.expect("a runtime without I/O needs nothing that can run out");
         let has_sent = Arc::new(Notify::new());
         let notify = Arc::clone(&has_sent);
@@ -183,7 +204,7 @@ impl Running {
         });
         let main = LocalSet::new();
         main.spawn_local(link.clone().run(entry));
-        let born = (now, runtime.block_on(async { Instant::now() }));
+        let born = (now, runtime.block_on(async { *zero.get_or_init(Instant::now) }));
         Self { main, runtime, link, has_sent, born }
     }
 

@@ -6,6 +6,7 @@
 mod activity;
 mod message;
 mod observer;
+mod trace;
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -15,6 +16,8 @@ use std::{
 use bytes::Bytes;
 use futures::channel::{mpsc, oneshot};
 pub(crate) use message::{Answer, Fatal, Incarnation, Input, Output, Ticket};
+
+pub(crate) use trace::Trace;
 
 use self::{activity::Activity, observer::Observer};
 use crate::{
@@ -47,6 +50,7 @@ pub(crate) struct Gate {
     pub activity: Activity,
     /// Something that ends the run, whatever step is playing.
     pub fatal: Option<Fatal>,
+    pub trace: Option<Trace>,
     exchanges: BTreeMap<Ticket, Exchange>,
     observers: BTreeMap<Resource, Observer>,
     /// How many times each controller has been started.
@@ -79,6 +83,9 @@ impl Gate {
     }
 
     pub fn receive(&mut self, now: Duration, input: Input) {
+        if let Some(trace) = &mut self.trace {
+            trace.input(now, &input);
+        }
         let known = self.history.changes.len();
         match input {
             Input::Request { from, request, answer } if self.is_alive(from) => {
@@ -112,6 +119,9 @@ impl Gate {
         answer: oneshot::Sender<Answer>,
     ) {
         let ticket = self.ticket(Exchange::Pending(Pending { who, call: None, answer }));
+        if let Some(trace) = &mut self.trace {
+            trace.request(now, ticket, who, &request);
+        }
         if who != Who::Harness {
             self.activity.request_began(now);
         }

@@ -17,6 +17,7 @@ use crate::{
     backend::Real,
     check::failure::Failure,
     driver::{Driver, RealTime, VirtualTime},
+    gate::Trace,
     history::{History, Who},
     plan::{Kinds, Plan, Tolerance},
 };
@@ -45,9 +46,11 @@ pub(crate) struct Run {
     pub quiet_for: Duration,
     /// What could not be cleaned up.
     pub leftovers: Vec<String>,
+    /// Empty unless asked for.
+    pub trace: String,
 }
 
-pub(crate) fn play(plan: &Plan, backend: &Backend, seed: u64) -> Run {
+pub(crate) fn play(plan: &Plan, backend: &Backend, seed: u64, traced: bool) -> Run {
     let (driver, existing_crds): (Box<dyn Driver>, _) = match backend {
         Backend::Sim => (Box::new(VirtualTime::new(seed, plan.entries())), BTreeSet::new()),
         Backend::Real(real) => match RealTime::start(real, plan) {
@@ -56,10 +59,17 @@ pub(crate) fn play(plan: &Plan, backend: &Backend, seed: u64) -> Run {
         },
     };
     let stage = Stage::new(plan, driver, existing_crds);
+    stage.gate.borrow_mut().trace = traced.then(Trace::default);
     let failure = stage.run(script(&stage)).err();
     let (gate, mut driver) = (stage.gate.into_inner(), stage.driver.into_inner());
     let quiet_for = driver.now() - gate.activity.last;
-    Run { history: gate.history, failure, quiet_for, leftovers: driver.finish() }
+    Run {
+        history: gate.history,
+        failure,
+        quiet_for,
+        leftovers: driver.finish(),
+        trace: gate.trace.unwrap_or_default().0,
+    }
 }
 
 async fn script(stage: &Stage<'_>) -> Result<(), Failure> {

@@ -1,0 +1,103 @@
+//! The simulator on the wall clock.
+
+use std::{
+    cell::RefCell,
+    collections::BTreeMap,
+    rc::Rc,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use bytes::Bytes;
+use finale_sim::{ControlPlane, EPOCH_SECONDS, WatchId, WatchOutput};
+use futures::{StreamExt, channel::mpsc};
+use http::{HeaderValue, header};
+use http_body::Frame;
+use http_body_util::{BodyExt, StreamBody};
+use tokio::{sync::Notify, time::Instant};
+
+use super::listener::{Reply, whole};
+use crate::api::{Request, request::JSON};
+
+/// How many steps the control plane takes before requests get their turn.
+const STEPS_IN_A_ROW: usize = 256;
+
+pub(super) struct LiveSim {
+    plane: RefCell<ControlPlane>,
+    watches: RefCell<BTreeMap<WatchId, mpsc::UnboundedSender<Bytes>>>,
+    /// One moment on the simulator's clock and on ours, chosen so that timestamps are today's.
+    start: (Duration, Instant),
+    handled: Notify,
+}
+
+impl LiveSim {
+    pub fn new() -> Self {
+        let epoch = UNIX_EPOCH + Duration::from_secs(EPOCH_SECONDS);
+        Self {
+            plane: RefCell::new(ControlPlane::new(rand::random())),
+            watches: RefCell::default(),
+            start: (SystemTime::now().duration_since(epoch).unwrap_or_default(), Instant::now()),
+            handled: Notify::new(),
+        }
+    }
+
+    pub fn handle(&self, request: Request) -> Reply {
+        let reply = self.plane.borrow_mut().handle(self.now(), request);
+        self.handled.notify_one();
+        match reply {
+            finale_sim::Reply::Complete(response) => whole(response),
+            finale_sim::Reply::Watch(watch) => {
+                let (sender, lines) = mpsc::unbounded();
+                self.watches.borrow_mut().insert(watch, sender);
+                let mut reply = Reply::new(BodyExt::boxed_unsync(StreamBody::new(
+                    lines.map(Frame::data).map(Ok),
+                )));
+                reply.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON));
+                reply
+            }
+        }
+    }
+
+    /// Runs the control plane's own steps and timers, and feeds the watches.
+    pub async fn keep_time(self: Rc<Self>) {
+        loop {
+            match self.catch_up() {
+                Duration::ZERO => tokio::task::yield_now().await,
+                pause => drop(tokio::time::timeout(pause, self.handled.notified()).await),
+            }
+        }
+    }
+
+    /// Returns how long there is nothing more to do.
+    fn catch_up(&self) -> Duration {
+        let (mut plane, mut watches, now) =
+            (self.plane.borrow_mut(), self.watches.borrow_mut(), self.now());
+        plane.advance(now);
+        for _ in 0..STEPS_IN_A_ROW {
+            if plane.ready_steps() > 0 {
+                plane.run_step(now, 0);
+            }
+        }
+        while let Some((watch, output)) = plane.next_watch_output() {
+            let is_open = match output {
+                WatchOutput::Line(line) => {
+                    watches.get(&watch).is_some_and(|client| client.unbounded_send(line).is_ok())
+                }
+                WatchOutput::End => false,
+            };
+            if !is_open {
+                watches.remove(&watch);
+                plane.close_watch(watch);
+            }
+        }
+        match plane.ready_steps() {
+            0 => plane
+                .next_timer()
+                .map_or(Duration::from_secs(3600), |timer| timer.saturating_sub(now)),
+            _ => Duration::ZERO,
+        }
+    }
+
+    fn now(&self) -> Duration {
+        self.start.0 + self.start.1.elapsed()
+    }
+}

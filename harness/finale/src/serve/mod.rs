@@ -1,0 +1,89 @@
+//! `finale serve`: a throwaway control plane for any Kubernetes client.
+
+mod kubeconfig;
+mod listener;
+mod live_sim;
+
+use std::{path::Path, pin::pin, rc::Rc, time::Duration};
+
+use futures::future::select;
+use http_body_util::BodyExt;
+use tokio::{runtime::Builder, task::LocalSet};
+
+use self::{
+    kubeconfig::KubeconfigFile,
+    listener::{Listener, Reply},
+    live_sim::LiveSim,
+};
+use crate::{
+    api::{Request, status::Refusal},
+    backend::{Real, Server},
+    check::failure::{Failure, Fault},
+    interrupt,
+    play::Backend,
+};
+
+/// Serves until a signal arrives. Returns a line for each thing that could not be cleaned up.
+pub(crate) fn serve(
+    backend: &Backend,
+    kubeconfig: &Path,
+    ready: impl FnOnce(&str),
+) -> Result<Vec<String>, Failure> {
+    let unavailable = |cause: &dyn std::fmt::Display| Failure::new(Fault::Backend, cause);
+    let file =
+        KubeconfigFile::claim(kubeconfig).map_err(|cause| Failure::new(Fault::Input, cause))?;
+    let runtime =
+        Builder::new_current_thread().enable_all().build().map_err(|cause| unavailable(&cause))?;
+    let listener = runtime.block_on(Listener::bind()).map_err(|cause| unavailable(&cause))?;
+    let announce = || {
+        file.publish(&listener.access).map_err(|cause| Failure::new(Fault::Input, cause))?;
+        ready(&listener.access.url);
+        Ok(())
+    };
+    match backend {
+        Backend::Sim => {
+            let sim = Rc::new(LiveSim::new());
+            let tasks = LocalSet::new();
+            tasks.spawn_local(Rc::clone(&sim).keep_time());
+            announce()?;
+            let answer = move |request| std::future::ready(sim.handle(request));
+            tasks.block_on(&runtime, until_interrupted(listener.accept(answer)));
+            Ok(Vec::new())
+        }
+        Backend::Real(real) => runtime.block_on(serve_real(real, &listener, announce)),
+    }
+}
+
+async fn serve_real(
+    real: &Real,
+    listener: &Listener,
+    announce: impl FnOnce() -> Result<(), Failure>,
+) -> Result<Vec<String>, Failure> {
+    let server =
+        Rc::new(Server::start(real).await.map_err(|cause| Failure::new(Fault::Backend, cause))?);
+    announce()?;
+    let shared = Rc::clone(&server);
+    let answer = move |request| relay(Rc::clone(&shared), request);
+    // The connections end with their task set, which leaves this the only holder of the server.
+    LocalSet::new().run_until(until_interrupted(listener.accept(answer))).await;
+    Ok(match Rc::into_inner(server) {
+        Some(server) => server.stop().await,
+        None => Vec::new(),
+    })
+}
+
+async fn relay(server: Rc<Server>, request: Request) -> Reply {
+    match server.send(request).await {
+        Ok(response) => response.map(BodyExt::boxed_unsync),
+        Err(cause) => listener::whole(Refusal::unreachable(&cause).into_response()),
+    }
+}
+
+async fn until_interrupted(work: impl Future) {
+    let interrupted = async {
+        while !interrupt::requested() {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    select(pin!(work), pin!(interrupted)).await;
+}
