@@ -111,6 +111,13 @@ impl Connection {
     }
 }
 
+#[cfg(test)]
+impl From<Client> for Connection {
+    fn from(client: Client) -> Self {
+        Self(client)
+    }
+}
+
 pub(super) fn request(
     method: Method,
     uri: &str,

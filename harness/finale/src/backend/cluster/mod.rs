@@ -11,6 +11,8 @@ mod pin;
 mod policy;
 mod survey;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeSet, mem, path::Path, sync::Arc};
 
