@@ -8,6 +8,9 @@ use crate::catalog::Resource;
 use crate::patch;
 use crate::schema::Violation;
 
+/// How every refusal to guess begins.
+pub const UNMODELLED: &str = "the simulator does not model";
+
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// A request's failure: what a `Status` object carries.
@@ -62,7 +65,7 @@ impl Failure {
 
     /// The refusal of something that a real server does and the simulator does not.
     pub fn unmodelled(what: impl Display) -> Self {
-        let message = format!("the simulator does not model {what}; use --backend local");
+        let message = format!("{UNMODELLED} {what}; use --backend local");
         Self::new(501, "NotImplemented", message)
     }
 

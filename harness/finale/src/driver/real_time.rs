@@ -28,7 +28,7 @@ use crate::{
     backend::{Planned, Real, Server},
     check::failure::{Failure, Fault},
     controller::Entry,
-    gate::{Incarnation, Input, Output, Ticket},
+    gate::{Fatal, Incarnation, Input, Output, Ticket},
     plan::Plan,
 };
 
@@ -184,7 +184,7 @@ async fn serve(
             // Later requests wait for it, so that none of them meets the old collector.
             Command::RefreshCollector => {
                 if let Err(cause) = server.refresh_collector().await {
-                    let _ = gate.send(Input::BackendFailed(cause.to_string()));
+                    let _ = gate.send(Input::Fatal(Fatal::Backend(cause.to_string())));
                 }
             }
         }

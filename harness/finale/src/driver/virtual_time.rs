@@ -27,7 +27,7 @@ use super::{ControlPlaneState, Driver, link::Link};
 use crate::{
     api::Request,
     controller::Entry,
-    gate::{Incarnation, Input, Output, Ticket},
+    gate::{Fatal, Incarnation, Input, Output, Ticket},
     isolation,
 };
 
@@ -97,7 +97,9 @@ impl VirtualTime {
             if let ready @ 1.. = self.plane.ready_steps() {
                 let chosen =
                     self.shuffle.as_mut().map_or(0, |random| random.random_range(0..ready));
-                self.plane.run_step(self.now, chosen);
+                let step = self.plane.run_step(self.now, chosen);
+                let refusal = step.unmodelled().map(|refusal| format!("{}: {refusal}", step.actor));
+                self.inputs.extend(refusal.map(Fatal::Unmodelled).map(Input::Fatal));
             }
         }
         if let Some(random) = &mut self.shuffle {

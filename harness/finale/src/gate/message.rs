@@ -34,7 +34,7 @@ pub(crate) enum Input {
     WatchOpened(Ticket),
     WatchLine(Ticket, Bytes),
     WatchEnded(Ticket),
-    BackendFailed(String),
+    Fatal(Fatal),
 }
 
 pub(crate) enum Output {

@@ -103,7 +103,7 @@ impl Gate {
                     self.observer_watch_ended(now, &resource);
                 }
             }
-            Input::BackendFailed(cause) => drop(self.fatal.get_or_insert(Fatal::Backend(cause))),
+            Input::Fatal(fatal) => self.fatal = self.fatal.take().or(Some(fatal)),
         }
         if self.history.changes[known..].iter().any(|change| self.history.unsettles(&change.object))
         {

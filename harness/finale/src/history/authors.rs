@@ -30,6 +30,6 @@ fn explains(claim: &Claim, change: &Change) -> bool {
     } else if claim.revision == 0 {
         claim.deletes && was_alive && meta.deleting()
     } else {
-        claim.revision == meta.revision() && !(claim.removes && !claim.deletes)
+        claim.revision == meta.revision() && (claim.deletes || !claim.removes)
     }
 }

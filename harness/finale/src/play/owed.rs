@@ -35,6 +35,15 @@ pub(super) fn busy_until(history: &History, catalog: &Catalog, last_change: Dura
             if conditions.iter().any(Condition::is_namespace_failure) {
                 return next_retry(history, object);
             }
+            // Pods go first, and until they have, nothing else is deleted or reported.
+            let pods =
+                Vec::from_iter(content.iter().filter(|each| each.key.resource.is("", "pods")));
+            if !pods.is_empty()
+                && pods.iter().all(|pod| pod.meta.deleting())
+                && !conditions.is_empty()
+            {
+                return Duration::ZERO;
+            }
             let finalizers = content.iter().map(|each| each.meta.finalizers.len()).sum();
             let reported = ["NamespaceContentRemaining", "NamespaceFinalizersRemaining"]
                 .map(|name| reported(&conditions, name));

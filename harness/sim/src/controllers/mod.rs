@@ -42,6 +42,14 @@ pub struct Step {
     description: String,
 }
 
+impl Step {
+    /// The refusal, if the step met something that is not modelled. A real cluster would have gone
+    /// on, so what follows is not to be trusted.
+    pub fn unmodelled(&self) -> Option<&str> {
+        self.description.find(crate::status::UNMODELLED).map(|start| &self.description[start..])
+    }
+}
+
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.description)

@@ -1,0 +1,77 @@
+use std::{fs, path::PathBuf, process::Command};
+
+use tempfile::TempDir;
+
+/// A ConfigMap that a finalizer holds, to end a `- apply: ` line with.
+pub const HELD: &str =
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [a.io/x]}}";
+
+pub struct Project(TempDir);
+
+pub struct Outcome {
+    pub status: i32,
+    pub text: String,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> &Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
+        command.args(args).current_dir(self.0.path()).env("NO_COLOR", "1");
+        command
+    }
+
+    pub fn finale(&self, args: &[&str]) -> Outcome {
+        let output = self.command(args).output().unwrap();
+        let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+        Outcome { status: output.status.code().unwrap(), text }
+    }
+}
+
+/// A scenario whose steps are on lines 3, 4 and so on.
+pub fn scenario(steps: &[&str]) -> String {
+    let steps: String =
+        steps.iter().map(|step| format!("  - {}\n", step.replace("HELD", HELD))).collect();
+    format!("version: 1\nsteps:\n{steps}")
+}
+
+pub fn play(steps: &[&str]) -> Outcome {
+    Project::new()
+        .write("s.yaml", &(scenario(steps) + "snapshot: false\n"))
+        .finale(&["run", "s.yaml"])
+}
+
+/// The body of the snapshot that the steps leave.
+pub fn end_state(steps: &[&str]) -> String {
+    let project = Project::new();
+    project.write("s.yaml", &scenario(steps)).finale(&["run", "s.yaml", "--update"]).is(0, &[]);
+    project.read("s.snap").strip_prefix("---\nsource: s.yaml\n---\n").unwrap().to_owned()
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn is(&self, status: i32, parts: &[&str]) -> &Self {
+        assert_eq!(self.status, status, "{}", self.text);
+        for part in parts {
+            assert!(self.text.contains(part), "no {part:?} in:\n{}", self.text);
+        }
+        self
+    }
+}

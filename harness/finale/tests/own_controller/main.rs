@@ -1,0 +1,156 @@
+//! A user's own `main` with their controllers in it. This binary is both that and its tests.
+
+mod controllers;
+
+use std::{
+    collections::BTreeSet,
+    env, fs,
+    path::Path,
+    process::{Command, ExitCode},
+};
+
+use libtest_mimic::{Arguments, Trial};
+
+const ROLE: &str = "FINALE_TEST_ROLE";
+
+fn main() -> ExitCode {
+    match env::var(ROLE).as_deref() {
+        Ok("cli") => return controllers::harness().main(),
+        Ok("cargo-test") => return controllers::harness().test("."),
+        _ => {}
+    }
+    macro_rules! trials {
+        ($($test:ident),*) => { vec![$(Trial::test(stringify!($test), || Ok($test(tempfile::tempdir()?.path())))),*] };
+    }
+    let mut trials = trials![
+        a_panic_in_a_spawned_task_fails_the_run,
+        a_controller_that_never_rests_fails_the_run,
+        each_scenario_is_a_test_that_insta_asserts
+    ];
+    if cfg!(all(target_os = "linux", target_env = "gnu")) {
+        trials.extend(trials![
+            a_seed_replays_exactly_whatever_ran_before,
+            controllers_share_one_clock_and_a_stop_ends_every_task,
+            an_abort_fails_only_its_own_scenario
+        ]);
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn scenario(folder: &Path, name: &str, controllers: &str, steps: &str) {
+    let text =
+        format!("version: 1\nsnapshot: false\ncontrollers: [{controllers}]\nsteps: [{steps}]\n");
+    fs::write(folder.join(name), text).unwrap();
+}
+
+#[track_caller]
+fn run(folder: &Path, role: &str, args: &[&str], status: i32) -> String {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(args).current_dir(folder).env(ROLE, role).env_remove("FINALE_BACKEND");
+    let output =
+        command.env("INSTA_UPDATE", "new").env("INSTA_WORKSPACE_ROOT", folder).output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_eq!(output.status.code(), Some(status), "{text}");
+    text
+}
+
+fn a_seed_replays_exactly_whatever_ran_before(folder: &Path) {
+    let controllers = "{use: erratic}, {use: ticker, with: {seconds: 7}}";
+    scenario(
+        folder,
+        "a.yaml",
+        controllers,
+        "{repeat: {count: 2, steps: [{wait: 9s}, {expect: {'cm/*-${7}': present}}]}}",
+    );
+    scenario(folder, "b.yaml", controllers, "{wait: 20s}, {stop: erratic}, {start: erratic}");
+    let trace = |seed: u32, paths: &[&str]| {
+        run(
+            folder,
+            "cli",
+            &[&["run", "--trace", "trace", "--seed", &seed.to_string()], paths].concat(),
+            0,
+        );
+        fs::read_to_string(folder.join("trace"))
+            .unwrap()
+            .split_once("== b.yaml\n")
+            .unwrap()
+            .1
+            .to_owned()
+    };
+    let mut writes = BTreeSet::new();
+    for seed in 0..10 {
+        let alone = trace(seed, &["b.yaml"]);
+        assert_eq!(alone, trace(seed, &["a.yaml", "b.yaml", "--jobs", "1"]), "seed {seed}");
+        let write = alone.lines().find(|line| line.contains("/configmaps/seen")).unwrap();
+        writes.insert(write.rsplit(' ').next().unwrap().to_owned());
+    }
+    assert_eq!(writes.len(), 10, "each seed should give the controller other randomness");
+}
+
+fn controllers_share_one_clock_and_a_stop_ends_every_task(folder: &Path) {
+    let controllers = "{use: ticker, name: fast, with: {seconds: 10}}, {use: ticker, name: slow, with: {seconds: 25}}";
+    let shows = |fast: u32, slow: u32| {
+        let value = |seconds| format!("{{matches: {{data: {{value: '{seconds}'}}}}}}");
+        format!(
+            "{{expect: {{cm/every-10: {}, cm/every-25: {}}}, within: 0s}}",
+            value(fast),
+            value(slow)
+        )
+    };
+    let steps = [
+        "{wait: 27s}",
+        &shows(20, 25),
+        "{stop: fast}",
+        "{wait: 1h}",
+        &shows(20, 3625),
+        "{start: fast}",
+        "{wait: 12s}",
+        &shows(10, 3625),
+    ];
+    scenario(folder, "s.yaml", controllers, &steps.join(", "));
+    run(folder, "cli", &["run", "s.yaml"], 0);
+}
+
+fn a_panic_in_a_spawned_task_fails_the_run(folder: &Path) {
+    scenario(folder, "s.yaml", "{use: erratic}, {use: panicking}", "{wait: 1s}");
+    let text = run(folder, "cli", &["run", "s.yaml"], 1);
+    assert!(
+        text.contains("error: panicking panicked at ") && text.contains("lost in a task"),
+        "{text}"
+    );
+}
+
+fn an_abort_fails_only_its_own_scenario(folder: &Path) {
+    scenario(folder, "a.yaml", "{use: aborting}", "{wait: 1s}");
+    scenario(folder, "b.yaml", "", "{wait: 1s}");
+    let text = run(folder, "cli", &["run", "."], 1);
+    assert!(text.contains("SIGABRT") && text.contains("1 passed, 1 failed"), "{text}");
+}
+
+fn a_controller_that_never_rests_fails_the_run(folder: &Path) {
+    scenario(folder, "s.yaml", "{use: restless}", "{wait: 1s}");
+    let text = run(folder, "cli", &["run", "s.yaml"], 1);
+    assert!(
+        text.contains("the cluster never settles: ConfigMap/default/counter changed"),
+        "{text}"
+    );
+}
+
+fn each_scenario_is_a_test_that_insta_asserts(folder: &Path) {
+    fs::create_dir(folder.join("theme")).unwrap();
+    let steps =
+        "version: 1\nsteps: [{apply: {apiVersion: v1, kind: Secret, metadata: {name: a}}}]\n";
+    fs::write(folder.join("theme/v1.2.yaml"), steps).unwrap();
+    assert_eq!(run(folder, "cargo-test", &["--list"], 0), "theme::v1.2: test\n");
+
+    assert!(run(folder, "cargo-test", &[], 101).contains("cargo insta review"));
+    run(folder, "cli", &["run", "."], 1);
+    // Accepting in `cargo insta review` comes to this.
+    fs::rename(folder.join("theme/v1.2.snap.new"), folder.join("theme/v1.2.snap")).unwrap();
+    run(folder, "cli", &["run", "."], 0);
+
+    fs::write(folder.join("theme/v1.2.yaml"), steps.replace("name: a", "name: b")).unwrap();
+    run(folder, "cargo-test", &[], 101);
+    run(folder, "cli", &["run", ".", "--update"], 0);
+    run(folder, "cargo-test", &[], 0);
+}
