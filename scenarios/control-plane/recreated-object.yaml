@@ -10,7 +10,7 @@ steps:
       - apiVersion: v1
         kind: Secret
         metadata:
-          name: dependent
+          generateName: dependent-
           namespace: default
           ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner}]
   - delete: ConfigMap/owner
@@ -20,4 +20,4 @@ steps:
   - apply: manifests/owner.yaml
   - expect:
       ConfigMap/owner: {deleting: false, finalizers: []}
-      Secret/dependent: gone
+      Secret/default/dependent-*: gone

@@ -11,6 +11,8 @@ steps:
       json: [{op: add, path: /metadata/finalizers/-, value: example.com/billing}]
   - delete: Shoot/garden-dev/*
   - removeFinalizer: {object: Shoot/garden-dev/a, name: gardener}
+  - expect:
+      Secret/garden-dev/dns: {finalizers: [gardener.cloud/reference-protection]}
   - removeFinalizer: {object: Shoot/garden-dev/b, name: gardener}
   - expect:
       Shoot/garden-dev/a: {deleting: true, finalizers: [example.com/billing]}
