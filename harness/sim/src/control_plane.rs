@@ -22,7 +22,8 @@ pub enum Reply {
 ///
 /// Nothing happens except in a call. `now` is the time since [`EPOCH_SECONDS`](crate::EPOCH_SECONDS);
 /// one that is earlier than a previous call's counts as that call's. The same seed and the same calls
-/// give the same bytes.
+/// give the same bytes. A clone goes its own way from the same state, with the same watches open.
+#[derive(Clone)]
 pub struct ControlPlane {
     server: Server,
     watches: Watches,

@@ -1,6 +1,7 @@
 //! Uids and generated names.
 
 /// SplitMix64. It is written out so that no dependency's upgrade can change what a seed means.
+#[derive(Clone)]
 pub struct Random(u64);
 
 impl Random {

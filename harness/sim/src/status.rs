@@ -138,9 +138,11 @@ impl Failure {
         Self::new(422, "Invalid", message).with_details(details)
     }
 
-    /// Fails with a 422 if there are any violations.
+    /// Fails with a 422 if there are any violations, or a 501 if a check could not be made.
     pub fn check(group: &str, kind: &str, name: &str, violations: &[Violation]) -> Result<()> {
-        if violations.is_empty() {
+        if let Some(check) = violations.iter().find(|it| it.reason == Violation::UNMODELLED) {
+            Err(Self::unmodelled(&check.message))
+        } else if violations.is_empty() {
             Ok(())
         } else {
             Err(Self::invalid(group, kind, name, violations))

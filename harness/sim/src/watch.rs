@@ -44,6 +44,7 @@ pub enum Start {
 }
 
 /// What a client asked to watch.
+#[derive(Clone)]
 pub struct Subscription {
     pub resource: Arc<Resource>,
     pub selector: Selector,
@@ -53,6 +54,7 @@ pub struct Subscription {
     pub timeout: Duration,
 }
 
+#[derive(Clone)]
 struct Watch {
     asked: Box<Subscription>,
     after: u64,
@@ -172,7 +174,7 @@ impl Watch {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Watches {
     open: BTreeMap<CollectionId, BTreeMap<WatchId, Watch>>,
     timers: BTreeSet<(Duration, WatchId)>,

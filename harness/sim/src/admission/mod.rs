@@ -7,6 +7,7 @@ mod webhooks;
 use serde_json::{Value, json};
 
 pub use backend::{Backend, Unreachable};
+pub use plugins::run_update_plugins;
 pub use webhooks::Webhooks;
 
 use crate::catalog::{self, NAMESPACES};

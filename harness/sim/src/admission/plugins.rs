@@ -1,4 +1,4 @@
-//! The default admission plugins that change new objects.
+//! The default admission plugins that change objects.
 
 use serde_json::{Value, json};
 
@@ -26,6 +26,20 @@ fn add_default_tolerations(spec: &mut Value) {
                 "tolerations",
                 json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}),
             );
+        }
+    }
+}
+
+/// Gives an updated Pod back what the plugins gave it, if the update leaves that out.
+pub fn run_update_plugins(call: &Call, new: &mut Value, old: &Value) {
+    if call.resource.builtin_kind() != "Pod" || call.subresource.is_some() {
+        return;
+    }
+    let spec = &mut new["spec"];
+    add_default_tolerations(spec);
+    for key in ["priority", "preemptionPolicy"] {
+        if spec[key].is_null() {
+            spec.copy_from(&old["spec"], key);
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::status::{Failure, Result};
 use crate::store::{CollectionId, Key, Span, Store};
 
 /// The configured hooks, in the order of calling.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Webhooks {
     mutating: Vec<Value>,
     validating: Vec<Value>,

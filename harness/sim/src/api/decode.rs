@@ -7,6 +7,7 @@ use super::{PROTOBUF, Request};
 use crate::catalog::Resource;
 use crate::json::Json;
 use crate::registry::{Call, Server};
+use crate::schema::Schema;
 use crate::status::{Failure, Result};
 use crate::wire;
 
@@ -81,6 +82,16 @@ impl Server {
         object: &mut Value,
         unknown_fields: UnknownFields,
     ) -> Result<(), String> {
+        self.decode_with(Schema::prune, resource, object, unknown_fields)
+    }
+
+    pub(super) fn decode_with(
+        &mut self,
+        prune: fn(&Schema, &mut Value) -> Vec<String>,
+        resource: &Resource,
+        object: &mut Value,
+        unknown_fields: UnknownFields,
+    ) -> Result<(), String> {
         if !object.is_object() {
             return Err("the result is not an object".into());
         }
@@ -104,7 +115,7 @@ impl Server {
         let schema = resource.schema();
         schema.check_types(object).map_err(|error| error.to_string())?;
         let complaints =
-            schema.prune(object).into_iter().map(|path| format!("unknown field {path:?}"));
+            prune(schema, object).into_iter().map(|path| format!("unknown field {path:?}"));
         match unknown_fields {
             UnknownFields::Ignore => {}
             UnknownFields::Warn => complaints.for_each(|complaint| self.warn(complaint)),

@@ -130,10 +130,13 @@ impl Format {
         if resource.custom.is_some() && *self == Self::Whole {
             metadata.set_default("continue", "");
         }
-        let mut out = format!(
-            r#"{{"kind":"{kind}","apiVersion":"{api_version}","metadata":{metadata},"items":["#
-        )
-        .into_bytes();
+        let head = format!(
+            r#"{{"kind":"{kind}","apiVersion":"{api_version}","metadata":{metadata},"items":"#
+        );
+        if objects.is_empty() && *self == Self::MetadataList {
+            return Ok(format!("{head}null}}").into());
+        }
+        let mut out = format!("{head}[").into_bytes();
         out.reserve(objects.iter().map(|object| object.json().len() + 1).sum::<usize>() + 2);
         for (index, object) in objects.iter().enumerate() {
             if index > 0 {

@@ -4,11 +4,13 @@ use serde_json::Value;
 
 use super::decode::{parse_yaml, place, unsupported_media_type};
 use super::options::WriteOptions;
+use super::write::forget_version;
 use super::{Answer, Request, json_patch};
 use crate::catalog::Resource;
 use crate::json::Json;
 use crate::patch;
 use crate::registry::{Call, Server};
+use crate::schema::Schema;
 use crate::status::{Failure, Result};
 use crate::validation::Report;
 
@@ -121,7 +123,8 @@ impl Server {
             &call.writer(&self.timestamp()),
             options.force,
         )?;
-        self.decode(resource, &mut new, options.unknown_fields).map_err(Failure::unclassified)?;
+        self.decode_with(Schema::prune_applied, resource, &mut new, options.unknown_fields)
+            .map_err(Failure::unclassified)?;
         let uid = new["metadata"]["uid"].text();
         if current.is_none() && !uid.is_empty() {
             let why = format_args!(
@@ -134,7 +137,7 @@ impl Server {
         match current {
             Some(current) => Ok(Answer::Object(200, self.update(call, &current, new)?)),
             None => {
-                new["metadata"].unset("resourceVersion");
+                forget_version(call, &mut new);
                 Ok(Answer::Object(201, self.create(call, new)?))
             }
         }

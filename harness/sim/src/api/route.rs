@@ -74,6 +74,8 @@ impl Server {
             }
             _ if request.method != Method::GET => Err(Failure::method_not_allowed()),
             ["healthz" | "livez" | "readyz"] => Ok(Outcome::text(200, "ok")),
+            // kubectl fetches this to validate a `kind: List`, and leaves what it lacks to the server.
+            ["openapi", "v2"] => Ok(Outcome::text(200, "")),
             ["version"] => Ok(Outcome::json(&version())),
             ["api" | "apis", ..] | ["openapi", "v3", ..] => self.discover(request, path),
             []

@@ -93,6 +93,13 @@ impl Server {
             },
         };
         let call = &Call { dry_run: request.query.write_options(options, false)?.dry_run, ..call };
+        let name = wanted["metadata"]["name"].text();
+        if name != call.name {
+            return Err(Failure::bad_request(format!(
+                "the name of the object ({name}) does not match the name on the URL ({})",
+                call.name
+            )));
+        }
         let replicas: Option<i32> = serde_json::from_value(wanted["spec"]["replicas"].clone())
             .map_err(|error| undecodable(&wanted, &error.to_string()))?;
         if replicas.is_some_and(i32::is_negative) {

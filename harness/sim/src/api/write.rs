@@ -34,6 +34,13 @@ fn forget_deletion(object: &mut Value) {
     object["metadata"].unset("deletionGracePeriodSeconds");
 }
 
+/// An update that creates ignores the resource version, which a dry run then echoes.
+pub fn forget_version(call: &Call, object: &mut Value) {
+    if !call.dry_run {
+        object["metadata"].unset("resourceVersion");
+    }
+}
+
 impl Server {
     /// The options of a DELETE, and whether it is a dry run.
     fn read_delete_options(
@@ -88,7 +95,7 @@ impl Server {
         match current {
             Some(current) => Ok(Answer::Object(200, self.update(call, &current, object)?)),
             None => {
-                object["metadata"].unset("resourceVersion");
+                forget_version(call, &mut object);
                 forget_deletion(&mut object);
                 Ok(Answer::Object(201, self.create(call, object)?))
             }

@@ -11,6 +11,7 @@ use crate::json::Json;
 use crate::kinds::Traits;
 use crate::store::{CollectionId, Object};
 
+#[derive(Clone)]
 pub struct Definition {
     pub group: String,
     pub collection: CollectionId,

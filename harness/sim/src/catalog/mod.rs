@@ -14,7 +14,7 @@ pub use resource::*;
 use crate::json::Json;
 use crate::store::{CollectionId, Object};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Catalog {
     definitions: BTreeMap<CollectionId, Definition>,
     /// By CRD name. It outlives the CRD, as the objects of one that is removed by force do.
@@ -33,14 +33,14 @@ impl Catalog {
             (CRDS, None) => {
                 drop(self.collections.get(name).and_then(|id| self.definitions.remove(id)))
             }
-            (API_SERVICES, Some(service)) if !service["spec"]["service"].is_null() => {
+            (API_SERVICES, Some(service)) => {
                 let spec = &service["spec"];
                 self.aggregated.insert(
                     name.into(),
                     (spec["group"].text().into(), spec["version"].text().into()),
                 );
             }
-            (API_SERVICES, _) => drop(self.aggregated.remove(name)),
+            (API_SERVICES, None) => drop(self.aggregated.remove(name)),
             _ => {}
         }
     }

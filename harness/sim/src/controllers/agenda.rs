@@ -41,7 +41,7 @@ impl Retries {
 
 /// A real controller retries what is stuck for ever. Here such a task is parked, and costs nothing.
 /// When something happens that could change its outcome, it runs at the time of its next retry.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Agenda {
     /// Pointers, so that taking a task from the middle of a long queue moves little memory.
     ready: VecDeque<Arc<Task>>,

@@ -7,15 +7,12 @@ use crate::admission::Unreachable;
 use crate::catalog::{self, API_SERVICES};
 use crate::condition::Condition;
 use crate::json::Json;
-use crate::kinds::local_condition;
+
 use crate::registry::{Call, Server};
 use crate::status::Failure;
 use crate::store::Span;
 
 fn availability(server: &Server, service: &Value) -> Condition {
-    if service.is_null() {
-        return local_condition();
-    }
     let subject = format!("service/{} in {}", service["name"].text(), service["namespace"]);
     let (reason, message) = match server.unreachable(service) {
         Some(Unreachable::ServiceNotFound) => {

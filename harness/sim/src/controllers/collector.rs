@@ -32,6 +32,8 @@ pub fn standing(
     owner: &Owner,
 ) -> Result<Standing> {
     let (group, version) = split_api_version(&owner.api_version);
+    // The one older version that a real server still serves. Its objects are the newer one's.
+    let version = if (group, version) == ("autoscaling", "v1") { "v2" } else { version };
     let is_kind = |resource: &&Arc<Resource>| {
         resource.group == group
             && (resource.kind == *owner.kind || resource.singular == *owner.kind)

@@ -15,6 +15,7 @@ use crate::store::{Change, CollectionId, Key, Span};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
+#[derive(Clone)]
 pub struct Cleanup {
     crd: Item,
     /// The last object that was deleted.

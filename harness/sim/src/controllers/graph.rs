@@ -10,7 +10,7 @@ use crate::registry::Server;
 use crate::store::{Change, Object, Owner};
 use crate::validation::metadata::{FOREGROUND, ORPHAN};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Dependents {
     pub all: BTreeSet<Item>,
     /// Those with `blockOwnerDeletion` that are not yet being deleted.
@@ -21,7 +21,7 @@ pub struct Dependents {
     pub owner_gone: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Graph {
     dependents: BTreeMap<Arc<str>, Dependents>,
     /// The objects that have ever waited for their dependents. The real collector never forgets that either.

@@ -115,7 +115,7 @@ fn nothing_to_do() -> Done {
     Ok("nothing to do".into())
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Controllers {
     agenda: Agenda,
     graph: graph::Graph,

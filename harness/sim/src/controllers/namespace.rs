@@ -25,13 +25,14 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 /// How long the controller expects finalizers to take.
 const FINALIZER_ESTIMATE_SECONDS: u64 = 15;
 
+#[derive(Clone)]
 pub struct Teardown {
     item: Item,
     pass: Option<Pass>,
     failing_since: Option<Duration>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Pass {
     /// The kinds still to be swept. Each of them, and the one in hand, has one `Sweep` task ready.
     kinds: Vec<Arc<Resource>>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::condition::Condition;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Findings {
     /// The group versions that discovery could not reach.
     pub unreachable: Vec<String>,

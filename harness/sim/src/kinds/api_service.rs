@@ -2,18 +2,12 @@
 
 use serde_json::Value;
 
-use crate::condition::Condition;
 use crate::json::Json;
 use crate::registry::Server;
 use crate::status::{Failure, Result};
 use crate::validation::Report;
 
-/// The condition of an APIService that has no backend of its own.
-pub fn local_condition() -> Condition {
-    Condition::new("Available", true, "Local", "Local APIServices are always available")
-}
-
-pub fn prepare_create(server: &Server, service: &mut Value) -> Result<()> {
+pub fn prepare_create(server: &Server, service: &Value) -> Result<()> {
     let spec = &service["spec"];
     let mut served = server.catalog.discovered();
     if let Some(resource) = served.find(|resource| {
@@ -25,9 +19,7 @@ pub fn prepare_create(server: &Server, service: &mut Value) -> Result<()> {
         );
         return Err(Failure::unmodelled(what));
     }
-    if spec["service"].is_null() {
-        local_condition().set_on(service, &server.timestamp());
-    }
+
     Ok(())
 }
 

@@ -12,7 +12,6 @@ mod workload;
 
 use serde_json::{Value, json};
 
-pub use api_service::local_condition;
 pub use namespace::NAME_LABEL as NAMESPACE_NAME_LABEL;
 pub use service::Allocations;
 pub use traits::Traits;
@@ -60,6 +59,9 @@ pub fn prepare_update(server: &Server, call: &Call, new: &mut Value, old: &Value
     let (resource, kind) = (call.resource, call.resource.builtin_kind());
     if call.subresource == Some("status") {
         keep_all_but_status(resource, new, old);
+        if kind == "Pod" && new["status"]["qosClass"].is_null() {
+            new["status"].copy_from(&old["status"], "qosClass");
+        }
         if kind == "ResourceQuota" && !new["status"]["hard"].is_null() {
             return Err(Failure::unmodelled("the enforcement of ResourceQuotas"));
         }
@@ -93,6 +95,10 @@ fn keep_all_but_status(resource: &Resource, new: &mut Value, old: &Value) {
     let keys: Vec<_> = new.entries().chain(old.entries()).map(|(key, _)| key.to_owned()).collect();
     for key in keys.iter().filter(|key| !matches!(key.as_str(), "metadata" | "status")) {
         new.copy_from(old, key);
+    }
+    // An applied null is invalid only if it replaces something.
+    if new["status"].is_null() && old["status"].is_null() {
+        new.unset("status");
     }
     for key in resource.traits.status_ignores {
         new["metadata"].copy_from(&old["metadata"], key);

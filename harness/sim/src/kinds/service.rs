@@ -15,7 +15,7 @@ const ADDRESSES: std::ops::Range<u32> = 0x0a00_0002..0x0a00_ffff;
 const NODE_PORTS: std::ops::Range<u32> = 30_000..32_768;
 
 /// The numbers in use. Addresses and ports cannot collide, so one set holds both.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Allocations {
     by_service: BTreeMap<Key, Vec<u32>>,
     taken: BTreeSet<u32>,
@@ -32,6 +32,30 @@ fn node_ports(spec: &Value) -> impl Iterator<Item = u32> {
 fn has_node_ports(spec: &Value) -> bool {
     spec["type"] == "NodePort"
         || (spec["type"] == "LoadBalancer" && spec["allocateLoadBalancerNodePorts"] != false)
+}
+
+/// A headless service with no selector is not held to the cluster's one family, IPv4.
+fn takes_any_family(spec: &Value) -> bool {
+    spec["clusterIP"] == "None" && spec["selector"].is_null()
+}
+
+fn check_families(name: &str, spec: &Value) -> Result<()> {
+    if takes_any_family(spec) {
+        return Ok(());
+    }
+    let mut report = Report::default();
+    if spec["ipFamilyPolicy"] == "RequireDualStack" {
+        let detail = "this cluster is not configured for dual-stack services";
+        report.invalid("spec.ipFamilyPolicy", "RequireDualStack", detail);
+    }
+    for (index, family) in spec["ipFamilies"].texts().enumerate().filter(|(_, it)| *it == "IPv6") {
+        report.invalid(
+            format_args!("spec.ipFamilies[{index}]"),
+            family,
+            "not configured on this cluster",
+        );
+    }
+    Failure::check("", "Service", name, &report.0)
 }
 
 impl Allocations {
@@ -88,6 +112,7 @@ impl Allocations {
         }
         Failure::check("", "Service", &name, &report.0)?;
         self.assign_address(spec, old)?;
+        check_families(&name, spec)?;
         self.assign_node_ports(spec, old)
     }
 
@@ -101,7 +126,13 @@ impl Allocations {
             spec["clusterIP"] = Ipv4Addr::from(self.free(ADDRESSES, &[])?).to_string().into();
         }
         spec["clusterIPs"] = json!([spec["clusterIP"]]);
-        let any_family = spec["clusterIP"] == "None" && spec["selector"].is_null();
+        if spec["ipFamilyPolicy"] == "SingleStack" && spec["ipFamilies"] == old["ipFamilies"] {
+            spec.set_list(
+                "ipFamilies",
+                old["ipFamilies"].items().iter().take(1).cloned().collect(),
+            );
+        }
+        let any_family = takes_any_family(spec);
         spec.set_default(
             "ipFamilyPolicy",
             if any_family { "RequireDualStack" } else { "SingleStack" },

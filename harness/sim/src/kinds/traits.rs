@@ -134,7 +134,7 @@ impl Traits {
             counts_generations: among(COUNTS_GENERATIONS) || among(ADMISSION),
             status_ignores: match kind {
                 "Deployment" => &["labels"],
-                "Pod" => &["ownerReferences"],
+                "Pod" => &["ownerReferences", "deletionTimestamp"],
                 "APIService"
                 | "FlowSchema"
                 | "PriorityLevelConfiguration"

@@ -171,14 +171,24 @@ impl MergeKey {
         places
     }
 
+    /// The server's insertion sort, in which an item that `old` lacks passes, and is passed by, any other.
+    fn in_old_order(self, items: Vec<Value>, old: &[Value]) -> Vec<Value> {
+        let mut sorted: Vec<(Option<usize>, Value)> = Vec::new();
+        for item in items {
+            let place = self.position(old, &item);
+            let stop = sorted.iter().rposition(|(other, _)| other.is_some() && *other <= place);
+            sorted.insert(stop.map_or(0, |index| index + 1), (place, item));
+        }
+        sorted.into_iter().map(|(_, item)| item).collect()
+    }
+
     /// Puts the items that `wanted` names in its order, and weaves in the others by their old
     /// places. An item that is new goes before them.
     fn arrange(self, merged: Vec<Value>, wanted: &[Value], old: &[Value]) -> Vec<Value> {
-        let (mut named, mut others): (Vec<_>, Vec<_>) =
+        let (mut named, others): (Vec<_>, Vec<_>) =
             merged.into_iter().partition(|item| self.position(wanted, item).is_some());
         named.sort_by_cached_key(|item| self.position(wanted, item));
-        others.sort_by_cached_key(|item| self.position(old, item));
-        let mut others = others.into_iter().peekable();
+        let mut others = self.in_old_order(others, old).into_iter().peekable();
         let mut arranged = Vec::new();
         for item in named {
             let place = self.position(old, &item);
@@ -270,8 +280,16 @@ fn merge_in_order(
     order: &Value,
 ) -> Result<(), Error> {
     fn list(value: &Value) -> Result<&[Value], Error> {
+        let go_type = match value {
+            Value::Null => "%!s(<nil>)",
+            Value::Bool(_) => "bool",
+            Value::Number(number) if number.is_i64() => "int64",
+            Value::Number(_) => "float64",
+            Value::String(_) => "string",
+            _ => "map[string]interface {}",
+        };
         let not_a_list =
-            || Error::Internal(format!("expected a list, but received {}", go_print(value)));
+            || Error::Internal(format!("expected a []interface {{}}, but received a {go_type}"));
         value.as_array().map(Vec::as_slice).ok_or_else(not_a_list)
     }
     let order = list(order)?;

@@ -56,6 +56,9 @@ impl Server {
         if storage.form != resource.form {
             self.convert(definition, value, storage)?;
             storage.schema().apply_defaults(value);
+        } else if value.get("status").is_none() && storage.has_subresource("status") {
+            // A write drops the status after it was defaulted, and each read brings it back.
+            storage.schema().apply_defaults(value);
         }
         Ok(storage.form)
     }

@@ -84,6 +84,7 @@ pub struct Current {
     pub value: Value,
 }
 
+#[derive(Clone)]
 pub struct Server {
     pub store: Store,
     pub catalog: Catalog,
@@ -204,11 +205,15 @@ impl Server {
     ) -> Result<Arc<Object>> {
         let resource = call.resource;
         check_depth(&value, 0)?;
-        if call.dry_run {
-            let version = value["metadata"]["resourceVersion"].text().parse().unwrap_or(0);
-            return Ok(Arc::new(Object::encode(&value, version, resource.form)));
+        if resource.collection == crate::catalog::API_SERVICES && value["spec"]["service"].is_null()
+        {
+            return Err(Failure::unmodelled("an APIService with no spec.service"));
         }
         let form = self.convert_for_storage(resource, &mut value)?;
+        if call.dry_run {
+            let version = value["metadata"]["resourceVersion"].text().parse().unwrap_or(0);
+            return self.present(resource, &Arc::new(Object::encode(&value, version, form)));
+        }
         let object = Arc::new(Object::encode(&value, self.store.version() + 1, form));
         if let Some(old) = old.filter(|old| old.same_content(&object)) {
             return self.present(resource, old);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Call, Current, Server};
-use crate::admission::{Attempt, Operation};
+use crate::admission::{Attempt, Operation, run_update_plugins};
 use crate::catalog::NAMESPACES;
 use crate::json::Json;
 use crate::status::{Failure, Result};
@@ -68,6 +68,7 @@ impl Server {
         let old = &current.value;
 
         self.require_namespace(call)?;
+        run_update_plugins(call, &mut new, old);
         self.run_mutating(&Attempt::new(call, Operation::Update, Some(&new), Some(old)))?;
         check_version(call, current, &new)?;
         keep_system_fields(&mut new["metadata"], &old["metadata"]);

@@ -7,6 +7,7 @@ pub(crate) mod builtin;
 mod coerce;
 mod defaults;
 mod definition;
+mod effort;
 mod formats;
 mod go;
 pub(crate) mod node;

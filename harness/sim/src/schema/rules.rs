@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::path::Path;
 use super::structural::{Structural, list};
-use super::{Violation, ratchet};
+use super::{Violation, effort, ratchet};
 
 const RULES: &str = "x-kubernetes-validations";
 
@@ -91,6 +91,11 @@ pub(super) fn check(
     if let Some(rules) = &schema.rules
         && (!forgiven || rules.written.iter().any(is_transition))
     {
+        let mut texts = rules.written.iter().filter_map(|rule| rule["rule"].as_str());
+        if let Some(text) = texts.find(|text| !effort::is_bounded(text, value)) {
+            let what = format!("a CEL rule as deeply nested or as costly as {text:?}");
+            return found.push(Violation::unmodelled(path, what));
+        }
         for (rule, error) in rules.evaluate(value, old) {
             if !forgiven || is_transition(rule) {
                 found.push(violation(schema, rule, &error, path));

@@ -33,7 +33,7 @@ impl Change {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Collection {
     objects: BTreeMap<Key, Arc<Object>>,
     history: VecDeque<Change>,
@@ -78,7 +78,7 @@ impl<'a> Span<'a> {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Store {
     collections: BTreeMap<CollectionId, Collection>,
     version: u64,

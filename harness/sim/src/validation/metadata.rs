@@ -99,6 +99,14 @@ fn check_annotations(report: &mut Report, annotations: &Value) {
     }
 }
 
+/// An owner reference with its fields in the server's order.
+fn print_owner(owner: &Value) -> String {
+    let keys = ["apiVersion", "kind", "name", "uid", "controller", "blockOwnerDeletion"];
+    let fields: Vec<_> =
+        keys.iter().filter_map(|key| Some(format!("{key:?}:{}", owner.get(key)?))).collect();
+    format!("{{{}}}", fields.join(","))
+}
+
 fn check_owners(report: &mut Report, owners: &Value) {
     const FIELD: &str = "metadata.ownerReferences";
     let mut controller = None;
@@ -116,9 +124,9 @@ fn check_owners(report: &mut Report, owners: &Value) {
             report.invalid(format_args!("{FIELD}.{key}"), "", "must not be empty");
         }
         if (group, version, owner["kind"].text()) == ("", "v1", "Event") {
-            report.invalid(
+            report.invalid_as(
                 FIELD,
-                owner.clone(),
+                print_owner(owner),
                 "/v1, Kind=Event is disallowed from being an owner",
             );
         }
@@ -130,7 +138,8 @@ fn check_owners(report: &mut Report, owners: &Value) {
                     let detail = format!(
                         "Only one reference can have Controller set to true. Found \"true\" in references for {first} and {name}"
                     );
-                    report.invalid(FIELD, owners.clone(), &detail);
+                    let printed: Vec<_> = owners.items().iter().map(print_owner).collect();
+                    report.invalid_as(FIELD, format_args!("[{}]", printed.join(",")), &detail);
                 }
             }
         }

@@ -31,12 +31,12 @@ impl Report {
     }
 
     pub fn invalid(&mut self, field: impl Display, value: impl Into<Value>, detail: &str) {
-        self.add(
-            field,
-            "FieldValueInvalid",
-            format_args!("Invalid value: {}", value.into()),
-            detail,
-        );
+        self.invalid_as(field, value.into(), detail);
+    }
+
+    /// As [`Self::invalid`], for a value that is already printed.
+    pub fn invalid_as(&mut self, field: impl Display, value: impl Display, detail: &str) {
+        self.add(field, "FieldValueInvalid", format_args!("Invalid value: {value}"), detail);
     }
 
     /// One violation for each of `problems`.

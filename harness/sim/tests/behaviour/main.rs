@@ -2,11 +2,13 @@
 
 mod admission;
 mod collector;
+mod corners;
 mod crds;
 mod deletes;
 mod determinism;
 mod kinds;
 mod namespaces;
+mod neighbours;
 mod reads;
 mod support;
 mod watches;
