@@ -34,7 +34,7 @@ impl KindName {
 
     pub(super) fn allows(&self, group: &str, version: &str) -> bool {
         self.qualifier.as_deref().is_none_or(|qualifier| {
-            qualifier == group
+            qualifier == if group.is_empty() { "core" } else { group }
                 || qualifier.split_once('.').unwrap_or((qualifier, "")) == (version, group)
         })
     }

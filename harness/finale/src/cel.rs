@@ -8,7 +8,7 @@ use std::{
 
 use kube_cel::{
     KubeCelExt,
-    cel::{Context, Program, Value as Cel},
+    cel::{Context, ExecutionError, Program, Value as Cel},
 };
 use serde_json::Value;
 
@@ -55,6 +55,16 @@ impl Expression {
         })
     }
 
+    /// Refuses an expression that is seen to use any name but `variable`.
+    pub fn about(self, variable: &str) -> Result<Self, String> {
+        match self.execute(&[(variable.to_owned(), Value::Object(serde_json::Map::new()))]) {
+            Err(Some(ExecutionError::UndeclaredReference(name))) => {
+                Err(format!("CEL does not know `{name}` here; the only variable is `{variable}`"))
+            }
+            _ => Ok(self),
+        }
+    }
+
     pub fn holds(&self, variables: &[(String, Value)]) -> Result<bool, String> {
         match self.evaluate(variables)? {
             Cel::Bool(holds) => Ok(holds),
@@ -73,13 +83,21 @@ impl Expression {
     }
 
     fn evaluate(&self, variables: &[(String, Value)]) -> Result<Cel, String> {
+        let describe = |error: Option<ExecutionError>| {
+            error.map_or("it cannot be evaluated".to_owned(), |error| error.to_string())
+        };
+        self.execute(variables).map_err(describe)
+    }
+
+    /// The error is `None` if the interpreter panicked.
+    fn execute(&self, variables: &[(String, Value)]) -> Result<Cel, Option<ExecutionError>> {
         let mut scope = FUNCTIONS.new_inner_scope();
         for (name, value) in variables {
             scope.add_variable_from_value(name, convert(value));
         }
         let execute = AssertUnwindSafe(|| self.program.execute(&scope));
         let result = crate::panics::divert(Arc::new(drop), || catch_unwind(execute));
-        result.map_err(|_| "it cannot be evaluated".to_owned())?.map_err(|error| error.to_string())
+        result.map_err(|_| None)?.map_err(Some)
     }
 }
 

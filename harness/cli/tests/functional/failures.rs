@@ -62,6 +62,16 @@ fn the_chain_follows_a_foreground_deletion_and_names_the_last_adder() {
 }
 
 #[test]
+fn a_write_says_what_it_changed() {
+    play(&[
+        "apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, finalizers: [a.io/x, a.io/x]}}",
+        "patch: {object: cm/a, merge: {data: {a: b}, metadata: {labels: {a: b}, finalizers: [a.io/x]}}}",
+        "expect: {cm/a: gone}",
+    ])
+    .is(1, &["ConfigMap/default/a: changed data and labels, removed a duplicate of a.io/x\n"]);
+}
+
+#[test]
 fn a_pass_is_one_line() {
     let outcome = play(&["apply: HELD", "delete: cm/held"]);
     let lines: Vec<_> = outcome

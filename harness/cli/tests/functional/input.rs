@@ -10,12 +10,16 @@ fn a_mistake_in_a_step_gets_its_line_and_its_cause() {
         ("delete: {object: cm/a, propagation: foreground}", "did you mean `Foreground`?"),
         ("delete: ns/a/b", "a Namespace has no namespace"),
         ("delete: cm", "is not KIND/NAME or KIND/NAMESPACE/NAME"),
-        ("delete: cm/* where a b", "is not a label selector"),
+        ("delete: cm/default/* where a b", "is not a label selector"),
         ("{delete: cm/a, wait: 1s}", "`delete` and `wait` are two steps"),
         ("{delete: cm/a, refused: Forbiden}", "did you mean `Forbidden`?"),
         ("{delete: cm/a, within: 1s}", "`within` belongs beside `expect`"),
         ("{wait: 1s, allow: 404}", "can be refused"),
-        ("delete:", "a step needs one of"),
+        ("delete:", "this needs a value"),
+        ("{delete: cm/a, refused: }", "this needs a value"),
+        ("settle: false", "a step needs one of"),
+        ("delete: cm/*", "a set needs its namespace"),
+        ("expect: {cm/a: {cel: obj.a == 1}}", "does not know `obj`"),
         ("wait: 5", "is not a length of time"),
         ("stop: nobody", "unknown controller `nobody`"),
         ("expect: {cm/a: goen}", "did you mean `gone`?"),
@@ -65,6 +69,18 @@ fn a_mistake_in_a_controller_is_never_ignored() {
 }
 
 #[test]
+fn a_controller_cannot_be_switched_out_of_turn() {
+    for (step, cause) in [
+        ("start: app-release", "already running"),
+        ("parallel: [{stop: app-release}, {start: app-release}]", "only one entry"),
+    ] {
+        let project = Project::new();
+        project.write("s.yaml", &(scenario(&[step]) + "controllers: [{use: app-release}]\n"));
+        project.finale(&["lint", "s.yaml"]).is(2, &[cause]);
+    }
+}
+
+#[test]
 fn nothing_in_a_folder_is_skipped_in_silence() {
     let project = Project::new();
     project.write("a/m.yaml", HELD);
@@ -99,7 +115,7 @@ fn files_as_windows_and_tools_save_them_read_as_clean_ones() {
         - {<<: *base, metadata: {name: b}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c\ndata:\n  text: |\n    ${HOME}\n";
     let steps = scenario(&[
         "apply: dépôt 1",
-        "expect: {cm/*: {count: 4}, cm/b: {matches: {immutable: true}}, cm/c: {matches: {data: {text: \"${HOME}\\n\"}}}}",
+        "expect: {cm/default/*: {count: 4}, cm/b: {matches: {immutable: true}}, cm/c: {matches: {data: {text: \"${HOME}\\n\"}}}}",
     ]);
     let project = Project::new();
     project

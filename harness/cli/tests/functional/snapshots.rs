@@ -69,7 +69,7 @@ Secret/dev/s-{0..1,3..5}: deleting [a.io/x, a.io/y, a.io/y]
 #[test]
 fn ignored_objects_stay_out() {
     let project = Project::new();
-    project.write("s.yaml", &(scenario(&["apply: HELD"]) + "settle: {ignore: [cm/h*]}\n"));
+    project.write("s.yaml", &(scenario(&["apply: HELD"]) + "settle: {ignore: [cm/default/h*]}\n"));
     project.finale(&["run", "s.yaml", "--update"]).is(0, &[]);
     assert!(project.read("s.snap").ends_with("---\nno objects\n"));
 }

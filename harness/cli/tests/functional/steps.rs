@@ -16,9 +16,12 @@ fn every_kind_of_expectation_can_fail() {
         ("{finalizers: []}", "present [a.io/x]"),
         ("{finalizers: [a.io/x, a.io/x]}", "present [a.io/x]"),
         ("{matches: {data: {a: b}}}", "no data.a"),
-        ("{cel: \"object.metadata.name == 'other'\"}", "false"),
+        (
+            "{cel: \"object.metadata.name == 'other'\"}",
+            r#"false of {"apiVersion":"v1","kind":"ConfigMap","metadata":{"finalizers":["a.io/x"],"name":"held","namespace":"default"}}"#,
+        ),
         ("{cel: object.spec.on}", "No such key: spec"),
-        ("{count: 2}", "count 1"),
+        ("{count: 2}", "count 1, such as ConfigMap/default/held"),
         ("{events: [Created]}", "no events"),
     ] {
         play(&["apply: HELD", &format!("expect: {{cm/held: {expected}}}")])
@@ -37,10 +40,10 @@ fn a_misspelt_name_is_absent_but_nothing_else() {
 
 #[test]
 fn an_empty_set_neither_passes_nor_is_acted_on() {
-    play(&["apply: HELD", "expect: {cm/* where a=b: {deleting: false}}"])
+    play(&["apply: HELD", "expect: {cm/default/* where a=b: {deleting: false}}"])
         .is(1, &["no such object ever existed"]);
-    play(&["apply: HELD", "delete: cm/x-*"]).is(1, &["no object matches"]);
-    play(&["{delete: cm/x-*, allow: NotFound}"]).is(0, &[]);
+    play(&["apply: HELD", "delete: cm/default/x-*"]).is(1, &["no object matches"]);
+    play(&["{delete: cm/default/x-*, allow: NotFound}"]).is(0, &[]);
 }
 
 #[test]
@@ -121,7 +124,8 @@ fn an_object_whose_crd_is_forced_away_is_hidden_until_it_returns() {
         "delete: crd/widgets.a.io",
         "removeFinalizer: {object: crd/widgets.a.io, name: customresourcecleanup.apiextensions.k8s.io}",
     ];
-    assert!(end_state(&forced).ends_with("Widget/w: hidden by the loss of its CRD [a.io/x]\n"));
+    play(&[&forced[..], &["expect: {wg/w: gone}"]].concat()).is(1, &["actual:   hidden [a.io/x]"]);
+    assert!(end_state(&forced).ends_with("Widget/w: hidden [a.io/x]\n"));
     assert!(
         end_state(&[&forced[..], &[WIDGETS]].concat()).ends_with("Widget/w: deleting [a.io/x]\n")
     );
@@ -143,13 +147,65 @@ fn a_refusal_fails_unless_the_step_provides_for_it() {
 
 #[test]
 fn parallel_branches_overlap() {
-    let release = "[{expect: {cm/held: {deleting: true}}}, {removeFinalizer: {object: cm/held, name: a.io/x}}]";
+    let release = "[{expect: {cm/held: {deleting: true}}, settle: false}, {removeFinalizer: {object: cm/held, name: a.io/x}}]";
     play(&[
         "apply: HELD",
         &format!("parallel: [{release}, {{delete: cm/held}}]"),
         "expect: {cm/held: gone}",
     ])
     .is(0, &[]);
+}
+
+#[test]
+fn a_nested_expectation_must_last_too() {
+    let steps = "{expect: {cm/held: {deleting: false}}}, {delete: cm/held}";
+    for nesting in
+        [format!("parallel: [[{steps}]]"), format!("repeat: {{count: 1, steps: [{steps}]}}")]
+    {
+        play(&["apply: HELD", &nesting]).is(1, &["no longer was once the cluster had settled"]);
+    }
+}
+
+#[test]
+fn a_set_answers_for_members_that_have_gone_unless_it_is_counted() {
+    let expect = |expected: &str| {
+        let other = "apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: other}}";
+        play(&[
+            "apply: HELD",
+            other,
+            "delete: cm/*/*",
+            &format!("expect: {{cm/*/*: {expected}, ns/*: absent}}"),
+        ])
+    };
+    expect("{deleting: true}")
+        .is(1, &["ConfigMap/default/other (line 6)\n  expected: deleting\n  actual:   gone"]);
+    expect("{deleting: true, count: 1}").is(0, &[]);
+}
+
+#[test]
+fn an_object_is_followed_to_another_version_of_its_crd() {
+    let widget = "apply: {apiVersion: a.io/v1, kind: Widget, metadata: {name: w}}";
+    let v2 = "{name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}";
+    let add = format!(
+        "patch: {{object: crd/widgets.a.io, json: [{{op: add, path: /spec/versions/-, value: {v2}}}]}}"
+    );
+    // Only v1 has a status subresource.
+    let status =
+        "apply: {apiVersion: a.io/v2, kind: Widget, metadata: {name: w}, status: {phase: Up}}";
+    let retire = "patch: {object: crd/widgets.a.io, json: [{op: replace, path: /spec/versions/0/served, value: false}]}";
+    let kept = "expect: {wg/w: {matches: {status: {phase: Up}}}}";
+    play(&[WIDGETS, widget, &add, status, retire, kept, "delete: wg/w", "expect: {wg/w: gone}"])
+        .is(0, &[]);
+}
+
+#[test]
+fn a_change_that_the_server_would_drop_is_an_error() {
+    let namespace = "apply: {apiVersion: v1, kind: Namespace, metadata: {name: default}, spec: {finalizers: [a.io/x]}}";
+    play(&[namespace]).is(2, &["`subresource: finalize`"]);
+    play(&["patch: {object: ns/default, subresource: finalize, merge: {spec: {finalisers: []}}}"])
+        .is(1, &["unknown field"]);
+    play(&["apply: HELD", "{removeFinalizer: {object: cm/held, name: a.io/y}, allow: NotFound}"])
+        .is(1, &["NoFinalizer"]);
 }
 
 #[test]
@@ -182,6 +238,6 @@ fn a_stopped_controller_does_nothing_until_it_is_started() {
         "start: sweep",
         "expect: {cm/held: {finalizers: []}}",
     ]);
-    let controllers = "controllers: [{use: finalizer-sweep, name: sweep, with: {kind: cm, finalizer: a.io/x}}]\nsnapshot: false\n";
+    let controllers = "controllers: [{use: finalizer-sweep, name: sweep, with: {kind: cm.core, finalizer: a.io/x}}]\nsnapshot: false\n";
     Project::new().write("s.yaml", &(steps + controllers)).finale(&["run", "s.yaml"]).is(0, &[]);
 }

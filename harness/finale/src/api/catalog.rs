@@ -1,6 +1,6 @@
 //! The kinds that a scenario can name, and how a name resolves to one.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinitionNames;
 use serde::Deserialize;
@@ -16,7 +16,8 @@ pub(crate) struct Kind {
     /// The version to read and write it through, when a manifest does not say.
     pub version: String,
     pub namespaced: bool,
-    pub has_status: bool,
+    /// For each version, whether it has a status subresource.
+    pub statuses: BTreeMap<String, bool>,
     /// The singular and the short names.
     pub aliases: Vec<String>,
 }
@@ -28,19 +29,30 @@ impl Kind {
         let names = CustomResourceDefinitionNames::deserialize(&spec["names"]).ok()?;
         let served =
             spec["versions"].as_array()?.iter().filter(|version| version["served"] == true);
+        let status = |version: &Value| {
+            Some((
+                version["name"].as_str()?.to_owned(),
+                version["subresources"]["status"].is_object(),
+            ))
+        };
+        let statuses = served.clone().filter_map(status).collect();
         let version = served.max_by_key(|version| version["storage"] == true)?;
         Some(Self {
             resource: Resource::new(spec["group"].as_str()?, &names.plural),
             name: names.kind,
             version: version["name"].as_str()?.to_owned(),
             namespaced: spec["scope"] == "Namespaced",
-            has_status: version["subresources"]["status"].is_object(),
+            statuses,
             aliases: names
                 .singular
                 .into_iter()
                 .chain(names.short_names.into_iter().flatten())
                 .collect(),
         })
+    }
+
+    pub fn has_status(&self, version: &str) -> bool {
+        self.statuses.get(version).or(self.statuses.get(&self.version)) == Some(&true)
     }
 
     pub fn api_version(&self) -> String {
@@ -58,8 +70,10 @@ impl Kind {
         let in_group = match qualifier {
             // Its events are the core group's under another name.
             None => group != "events.k8s.io",
-            Some("" | "core") => group.is_empty(),
-            Some(qualifier) => qualifier.eq_ignore_ascii_case(group),
+            Some("" | "core" | "v1" | "v1.") => group.is_empty(),
+            Some(qualifier) => [group, &format!("{}.{group}", self.version)]
+                .iter()
+                .any(|known| qualifier.eq_ignore_ascii_case(known)),
         };
         let aliases = self.aliases.iter().map(String::as_str);
         let mut names = aliases.chain([&*self.name, &*self.resource.plural]);
@@ -92,7 +106,8 @@ impl Catalog {
             resource: Resource::new(builtin.group, builtin.plural),
             version: builtin.version.to_owned(),
             namespaced: builtin.namespaced,
-            has_status: builtin.subresources.contains(&"status"),
+            statuses: [(builtin.version.to_owned(), builtin.subresources.contains(&"status"))]
+                .into(),
             aliases: builtin.short_names.iter().map(|&name| name.to_owned()).collect(),
         });
         Self { kinds: kinds.map(Arc::new).collect() }
@@ -103,6 +118,7 @@ impl Catalog {
         match self.kinds.iter_mut().find(|known| known.resource == kind.resource) {
             Some(known) => {
                 kind.aliases.extend(known.aliases.iter().cloned());
+                kind.statuses = known.statuses.clone().into_iter().chain(kind.statuses).collect();
                 *known = Arc::new(kind);
             }
             None => self.kinds.push(Arc::new(kind)),
@@ -159,7 +175,7 @@ mod tests {
 
     #[test]
     fn a_kind_resolves_by_any_of_its_names() {
-        for word in ["ConfigMap", "configmaps", "CM", "configmap.core"] {
+        for word in ["ConfigMap", "configmaps", "CM", "configmap.core", "cm.v1"] {
             assert_eq!(with_clusters().resolve(word).unwrap().name, "ConfigMap");
         }
         assert!(with_clusters().resolve("event").unwrap().resource.group.is_empty());

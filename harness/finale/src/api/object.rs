@@ -8,6 +8,10 @@ use serde_json::Value;
 
 use super::route::Resource;
 
+/// Metadata that only the server sets.
+pub(crate) const SERVER_FIELDS: [&str; 6] =
+    ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
+
 /// Where an object lives. Successive objects of one name share a key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Key {
@@ -19,6 +23,11 @@ pub(crate) struct Key {
 impl Key {
     pub fn cluster_scoped(resource: Resource, name: &str) -> Self {
         Self { resource, namespace: None, name: name.to_owned() }
+    }
+
+    /// The CRD that defines a collection, if it is a custom one.
+    pub fn crd_of(resource: &Resource) -> Self {
+        Self::cluster_scoped(Resource::crds(), &resource.to_string())
     }
 
     pub fn of(resource: &Resource, meta: &Meta) -> Self {

@@ -13,6 +13,9 @@ pub(crate) const METADATA_LIST: &str =
 pub(crate) const DISCOVERY: &str =
     "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
+/// As kubectl sends, so that a misspelt field is refused instead of dropped.
+pub(crate) const STRICT: &str = "?fieldValidation=Strict";
+
 pub(crate) fn get(path: &str) -> Request {
     get_as(path, JSON)
 }

@@ -20,6 +20,11 @@ impl Refusal {
         Self { code, reason: reason.to_owned(), message: message.into() }
     }
 
+    /// For a write that Finale could tell, from the object, not to send.
+    pub fn unsent(reason: &str, message: impl Into<String>) -> Self {
+        Self::new(0, reason, message)
+    }
+
     /// Stands in for the reply that a request never got.
     pub fn unreachable(cause: &kube::Error) -> Self {
         Self::new(502, "Unreachable", format!("cannot reach the API server: {cause}"))
@@ -53,6 +58,9 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}: {}", self.code, self.reason, self.message)
+        if self.code != 0 {
+            write!(f, "{} ", self.code)?;
+        }
+        write!(f, "{}: {}", self.reason, self.message)
     }
 }

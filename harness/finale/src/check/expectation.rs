@@ -6,8 +6,11 @@ use serde_json::Value;
 
 use super::{failure::Mismatch, snapshot, subset};
 use crate::{
-    api::{object::Object, route::Resource},
-    history::{History, Life},
+    api::{
+        object::{Object, SERVER_FIELDS},
+        route::Resource,
+    },
+    history::{History, Life, Presence},
     plan::Expectation,
     scenario::{
         expectation::{EventPattern, Existence},
@@ -25,7 +28,7 @@ pub(crate) fn mismatches(
     history: &History,
 ) -> Vec<Mismatch> {
     let members = history.members(target);
-    let existing = members.iter().filter(|life| life.current().is_some()).count();
+    let existing = Vec::from_iter(members.iter().filter_map(|life| life.current()));
     let mismatch = |life: Option<&Life>, (expected, actual): Gap| Mismatch {
         place: expectation.place.clone(),
         label: life.map_or_else(|| target.label(), |life| life.last.label()),
@@ -34,8 +37,13 @@ pub(crate) fn mismatches(
         actual,
     };
     let mut found = Vec::new();
-    if let Some(count) = expectation.count.filter(|&count| count != existing) {
-        found.push(mismatch(None, (format!("count {count}"), format!("count {existing}"))));
+    if let Some(count) = expectation.count.filter(|&count| count != existing.len()) {
+        let some = Vec::from_iter(existing.iter().take(3).map(|object| object.label())).join(", ");
+        let which = if some.is_empty() { some } else { format!(", such as {some}") };
+        found.push(mismatch(
+            None,
+            (format!("count {count}"), format!("count {}{which}", existing.len())),
+        ));
     }
     let about_events = !expectation.events.is_empty() || !expectation.no_events.is_empty();
     if members.is_empty()
@@ -45,12 +53,14 @@ pub(crate) fn mismatches(
         found.push(mismatch(None, (describe(expectation), never_existed(target, history))));
     }
     let events = if about_events { events_by_uid(history) } else { BTreeMap::new() };
-    // Members that have gone are only of interest when they are all there is.
-    for life in members.into_iter().filter(|life| existing == 0 || life.current().is_some()) {
+    for life in members {
         let mut gaps = match (expectation.existence, life.current()) {
             (Some(Existence::Present), Some(object)) => inspect(expectation, life, object),
-            (Some(Existence::Present), None)
-            | (Some(Existence::Gone | Existence::Absent), Some(_)) => {
+            // A count says how many members may have gone.
+            (Some(Existence::Present), None) if expectation.count.is_some() => Vec::new(),
+            (Some(Existence::Gone), None) if life.presence == Presence::Gone => Vec::new(),
+            (Some(Existence::Present | Existence::Gone), _)
+            | (Some(Existence::Absent), Some(_)) => {
                 vec![(describe(expectation), snapshot::state(life))]
             }
             _ => Vec::new(),
@@ -123,11 +133,29 @@ fn inspect(expectation: &Expectation, life: &Life, object: &Object) -> Vec<Gap> 
     if let Some(cel) = &expectation.cel {
         match cel.holds(&[("object".to_owned(), object.value())]) {
             Ok(true) => {}
-            Ok(false) => gaps.push((cel.text.clone(), "false".to_owned())),
+            Ok(false) => gaps.push((cel.text.clone(), format!("false of {}", outline(object)))),
             Err(cause) => gaps.push((cel.text.clone(), cause)),
         }
     }
     gaps
+}
+
+/// The object without its bookkeeping, cut to a readable length.
+fn outline(object: &Object) -> String {
+    const LONGEST: usize = 1000;
+    if object.key.resource.is("", "secrets") {
+        return "this Secret".to_owned();
+    }
+    let mut value = object.value();
+    if let Some(metadata) = value["metadata"].as_object_mut() {
+        metadata.retain(|field, _| !SERVER_FIELDS.contains(&field.as_str()));
+    }
+    let text = value.to_string();
+    if text.len() > LONGEST {
+        format!("{}...", &text[..text.floor_char_boundary(LONGEST)])
+    } else {
+        text
+    }
 }
 
 /// By uid, so that an event of an earlier object of the same name does not count.

@@ -48,7 +48,7 @@ pub(crate) fn state(life: &Life) -> String {
     let object = &life.last;
     let mut text = match (life.presence, object.meta.deleting()) {
         (Presence::Gone, _) => "gone",
-        (Presence::Hidden, _) => "hidden by the loss of its CRD",
+        (Presence::Hidden, _) => "hidden",
         (Presence::Exists, true) => "deleting",
         (Presence::Exists, false) => "present",
     }

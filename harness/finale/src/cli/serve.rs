@@ -22,10 +22,6 @@ pub(super) fn serve(args: &BackendArgs, kubeconfig: &Path) -> Option<Fault> {
             kubeconfig.display()
         ));
     };
-    match crate::serve::serve(&backend, kubeconfig, ready) {
-        Ok(leftovers) => leftovers.iter().for_each(|line| console::warn(line)),
-        Err(_) if interrupt::requested() => {}
-        Err(failure) => return fail(failure.fault, &failure.summary),
-    }
-    None
+    let failure = crate::serve::serve(&backend, kubeconfig, ready, console::warn).err()?;
+    if interrupt::requested() { None } else { fail(failure.fault, &failure.summary) }
 }

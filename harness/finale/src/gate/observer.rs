@@ -10,6 +10,7 @@ use super::{Exchange, Fatal, Gate, Output, Ticket};
 use crate::{
     api::{
         Request,
+        catalog::Kind,
         object::{Key, Meta, Object},
         request,
         route::{Resource, Route, escape},
@@ -85,13 +86,6 @@ impl Gate {
         observer.is_listing().then_some(&mut observer.waiting)
     }
 
-    /// From its next request on, reads a collection through another version.
-    pub fn prefer_version(&mut self, resource: &Resource, version: &str) {
-        if let Some(observer) = self.observers.get_mut(resource) {
-            version.clone_into(&mut observer.version);
-        }
-    }
-
     /// Each collection in play, with the version that it is read through.
     pub fn observed(&self) -> Vec<(Resource, String)> {
         self.observers
@@ -131,7 +125,16 @@ impl Gate {
         resource: &Resource,
         reply: Result<&Bytes, Refusal>,
     ) {
+        let crd = self
+            .history
+            .current(&Key::crd_of(resource))
+            .filter(|_| reply.as_ref().is_err_and(|refusal| refusal.code == 404));
+        let served = crd.and_then(|crd| Kind::defined_by(&crd.value())).map(|kind| kind.version);
         let observer = self.observer(resource);
+        if let Some(version) = served.filter(|version| *version != observer.version) {
+            observer.version = version;
+            return self.list(resource);
+        }
         observer.failures = if reply.is_ok() { 0 } else { observer.failures + 1 };
         match (&observer.state, reply) {
             (_, Err(refusal))

@@ -59,7 +59,7 @@ pub(crate) struct Change {
 pub(crate) enum Presence {
     Exists,
     Gone,
-    /// Still stored, but its CRD was removed from under it.
+    /// Still stored, but its kind is no longer served.
     Hidden,
 }
 
@@ -114,12 +114,14 @@ impl History {
     }
 
     /// The lives of the objects that `target` names, past ones included.
+    ///
+    /// A set holds only what the run has written to, since backends start with different objects.
     pub fn members(&self, target: &Target) -> Vec<&Life> {
         match target.single() {
             Some(key) => self.life(key).into_iter().collect(),
             None => self
                 .lives_of(&target.kind.resource)
-                .filter(|life| target.includes(&life.last))
+                .filter(|life| target.includes(&life.last) && self.touched.contains(&life.last.key))
                 .collect(),
         }
     }

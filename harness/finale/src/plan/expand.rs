@@ -1,7 +1,7 @@
 //! Turns steps as written into steps to play.
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
     path::PathBuf,
     sync::Arc,
     time::Duration,
@@ -97,12 +97,12 @@ impl<'a> Expander<'a> {
         if self.expanded > MOST_STEPS {
             return Err(place.problem(format!("a scenario is limited to {MOST_STEPS} steps")));
         }
-        if step.settle == Some(true) && !top_level {
+        if step.settle == Some(true) && !top_level && step.expect.is_none() {
             return Err(place.problem("only a top-level step can wait for the cluster to settle"));
         }
         let action = self.action(step).map_err(|problem| problem.or_at(&place))?;
         let tolerance = tolerance(step, &action).map_err(|message| place.problem(message))?;
-        Ok(Step { place, action, tolerance, settles: step.settle.unwrap_or(top_level) })
+        Ok(Step { place, action, tolerance, settles: step.settle.unwrap_or(true) })
     }
 
     fn action(&mut self, step: &written::Step) -> Result<Action> {
@@ -141,7 +141,7 @@ impl<'a> Expander<'a> {
         } else if let Some(repeat) = &step.repeat {
             self.repeat(repeat)?
         } else {
-            return Err(format!("a step needs one of {}, with a value", ACTIONS.join(", ")).into());
+            return Err(format!("a step needs one of {}", ACTIONS.join(", ")).into());
         })
     }
 
@@ -182,6 +182,21 @@ impl<'a> Expander<'a> {
             let action = Action::Sequence(steps.collect::<Result<_>>()?);
             let place = self.source.at(branch.line);
             sequences.push(Step { place, action, tolerance: Tolerance::None, settles: false });
+        }
+        let switched = sequences.iter().flat_map(|branch| {
+            let switches = branch.with_nested().into_iter().filter_map(|step| match step.action {
+                Action::Stop(controller) | Action::Start(controller) => Some(controller),
+                _ => None,
+            });
+            switches.collect::<BTreeSet<_>>()
+        });
+        let mut seen = BTreeSet::new();
+        if let Some(shared) = { switched }.find(|controller| !seen.insert(*controller)) {
+            return Err(format!(
+                "only one entry of a `parallel` may stop and start {}",
+                self.controllers[shared]
+            )
+            .into());
         }
         if sequences.is_empty() {
             return Err("`parallel` needs at least one entry".to_owned().into());
@@ -280,7 +295,7 @@ impl<'a> Expander<'a> {
             matches: matches.as_ref().map(|subset| scope.object(subset)).transpose()?,
             cel: cel
                 .as_ref()
-                .map(|cel| scope.text(cel).and_then(|cel| scope.compile(&cel)))
+                .map(|cel| scope.text(cel).and_then(|cel| scope.compile(&cel)?.about("object")))
                 .transpose()?,
             count: *count,
             events: event_patterns(events, scope)?,

@@ -98,20 +98,13 @@ impl Plan {
     }
 
     /// Every step, nested ones included.
-    pub fn all_steps(&self) -> Vec<&Step> {
-        let (mut all, mut pending) = (Vec::new(), Vec::from_iter(self.steps.iter().rev()));
-        while let Some(step) = pending.pop() {
-            if let Action::Parallel(steps) | Action::Sequence(steps) = &step.action {
-                pending.extend(steps.iter().rev());
-            }
-            all.push(step);
-        }
-        all
+    fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().flat_map(Step::with_nested)
     }
 
     /// Every object that the scenario itself applies.
     pub fn manifests(&self) -> impl Iterator<Item = &Manifest> {
-        let applied = self.all_steps().into_iter().flat_map(|step| match &step.action {
+        let applied = self.all_steps().flat_map(|step| match &step.action {
             Action::Apply(manifests) => manifests.as_slice(),
             _ => &[],
         });

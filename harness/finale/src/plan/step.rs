@@ -21,8 +21,22 @@ pub(crate) struct Step {
     pub place: Place,
     pub action: Action,
     pub tolerance: Tolerance,
-    /// Whether the cluster settles after it.
+    /// At the top level, whether the cluster settles after it. Of any `expect`, whether it must last.
     pub settles: bool,
+}
+
+impl Step {
+    /// This step and those within it, in order.
+    pub fn with_nested(&self) -> Vec<&Self> {
+        let (mut all, mut pending) = (Vec::new(), vec![self]);
+        while let Some(step) = pending.pop() {
+            if let Action::Parallel(steps) | Action::Sequence(steps) = &step.action {
+                pending.extend(steps.iter().rev());
+            }
+            all.push(step);
+        }
+        all
+    }
 }
 
 #[derive(Debug)]
@@ -105,8 +119,8 @@ impl Tolerance {
 pub(crate) struct Refusals(pub Vec<String>);
 
 impl Refusals {
-    /// The reasons of `metav1.Status`.
-    pub const REASONS: [&str; 18] = [
+    /// The reasons of `metav1.Status`, and `removeFinalizer`'s own.
+    pub const REASONS: [&str; 19] = [
         "AlreadyExists",
         "BadRequest",
         "Conflict",
@@ -116,6 +130,7 @@ impl Refusals {
         "InternalError",
         "Invalid",
         "MethodNotAllowed",
+        "NoFinalizer",
         "NotAcceptable",
         "NotFound",
         "RequestEntityTooLarge",

@@ -1,11 +1,12 @@
 //! The `apply` step: creates or updates, and leaves alone whatever it does not mention.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use http::Method;
 use serde_json::{Value, json};
 
 use super::{
+    crd,
     edit::read_and_write,
     stage::{Reply, Stage},
 };
@@ -13,9 +14,8 @@ use crate::{
     api::{
         Request,
         catalog::Kind,
-        object::{Key, split_api_version},
-        request::{self, JSON, MERGE_PATCH},
-        route::{Resource, escape},
+        object::{Key, SERVER_FIELDS, split_api_version},
+        request::{self, JSON, MERGE_PATCH, STRICT},
         status::Refusal,
     },
     check::failure::{Failure, Fault},
@@ -23,14 +23,6 @@ use crate::{
     plan::Tolerance,
     scenario::manifest::Manifest,
 };
-
-/// As kubectl does, so that a misspelt field is refused instead of dropped.
-const STRICT: &str = "?fieldValidation=Strict";
-const CRD_PATIENCE: Duration = Duration::from_secs(30);
-
-/// Metadata that only the server sets. An exported object still carries it.
-const SERVER_FIELDS: [&str; 6] =
-    ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
 
 pub(super) async fn all(
     stage: &Stage<'_>,
@@ -65,7 +57,7 @@ async fn one(
     fill_in_owners(stage, &mut object, &key).await?;
     let status = object
         .as_object_mut()
-        .filter(|_| kind.has_status)
+        .filter(|_| kind.has_status(&manifest.version))
         .and_then(|fields| fields.remove("status"));
     stage.observe(&kind.resource, &kind.version).await?;
 
@@ -91,10 +83,24 @@ async fn one(
     if let Some(objection) = tolerance.objection(&key.label(&kind.name), reply.as_ref().err()) {
         return Err(Failure::new(Fault::Check, objection).about([key]));
     }
-    match reply.ok().filter(|_| manifest.is_crd()).and_then(|crd| Kind::defined_by(&crd)) {
-        Some(defined) => wait_until_served(stage, &key, defined).await,
-        None => Ok(()),
+    match reply {
+        Ok(stored) if manifest.is_crd() => crd::wait_until_served(stage, &key, &stored).await,
+        Ok(stored) if key.resource.is_namespaces() => check_spec_finalizers(&object, &stored),
+        _ => Ok(()),
     }
+}
+
+/// The server drops a change to this list in silence.
+fn check_spec_finalizers(given: &Value, stored: &Value) -> Result<(), Failure> {
+    let list =
+        |namespace: &Value| namespace["spec"]["finalizers"].as_array().cloned().unwrap_or_default();
+    if list(given).iter().all(|name| list(stored).contains(name)) {
+        return Ok(());
+    }
+    Err(Failure::new(
+        Fault::Input,
+        "to change a namespace's spec.finalizers, `patch` it with `subresource: finalize`",
+    ))
 }
 
 fn exact_kind(stage: &Stage<'_>, group: &str, kind: &str) -> Result<Arc<Kind>, Failure> {
@@ -185,7 +191,7 @@ async fn create_or_update(
 fn update(stored: &Value, object: &Value, path: &str) -> Result<Request, Refusal> {
     let stored = &stored["metadata"];
     if stored["deletionTimestamp"].is_string() {
-        return Err(Refusal::new(0, "Deleting", ""));
+        return Err(Refusal::unsent("Deleting", ""));
     }
     let mut patch = object.clone();
     let metadata = &mut patch["metadata"];
@@ -197,53 +203,4 @@ fn update(stored: &Value, object: &Value, path: &str) -> Result<Request, Refusal
             held.iter().chain(given.iter().filter(|name| !held.contains(name))).cloned().collect();
     }
     Ok(request::write(Method::PATCH, &format!("{path}{STRICT}"), MERGE_PATCH, &patch))
-}
-
-/// Established comes first, and discovery, which controllers rely on, a moment later.
-async fn wait_until_served(stage: &Stage<'_>, crd: &Key, kind: Kind) -> Result<(), Failure> {
-    let Kind { resource, version, .. } = kind.clone();
-    stage.gate.borrow_mut().prefer_version(&resource, &version);
-    stage.catalog.borrow_mut().learn(kind);
-    let deadline = stage.now() + CRD_PATIENCE;
-    let stored = loop {
-        let stored = stage.history().current(crd).cloned();
-        if let Some(stored) = stored.as_ref().filter(|stored| stored.is_established())
-            && is_discoverable(stage, &resource, &version).await?
-        {
-            break Arc::clone(stored);
-        }
-        if stage.now() > deadline {
-            let conditions = stored.iter().flat_map(|stored| stored.conditions());
-            let why: String = conditions
-                .filter(|c| c.status != "True")
-                .map(|c| format!("; {}", c.message))
-                .collect();
-            return Err(Failure::new(
-                Fault::Check,
-                format!("the CRD {} is not served{why}", crd.name),
-            ));
-        }
-        stage.sleep(Duration::from_millis(20)).await;
-    };
-    // Nothing shows when the server has switched to a changed schema. It takes milliseconds.
-    if stored.value()["metadata"]["generation"] != 1 {
-        stage.sleep(Duration::from_millis(300)).await;
-    }
-    Ok(())
-}
-
-async fn is_discoverable(
-    stage: &Stage<'_>,
-    resource: &Resource,
-    version: &str,
-) -> Result<bool, Failure> {
-    let lists = async |path: &str, field: &str, name: &str| {
-        let reply = stage.call(Who::Harness, request::get(path)).await?.unwrap_or_default();
-        Ok::<_, Failure>(
-            reply[field].as_array().is_some_and(|all| all.iter().any(|one| one["name"] == name)),
-        )
-    };
-    let group_version = format!("/apis/{}/{}", escape(&resource.group), escape(version));
-    Ok(lists(&group_version, "resources", &resource.plural).await?
-        && lists("/apis", "groups", &resource.group).await?)
 }

@@ -29,14 +29,15 @@ pub(super) async fn learn_kinds(stage: &Stage<'_>) -> Result<(), Failure> {
 fn kind(group: &Value, version: &Value, served: &Value) -> Option<Kind> {
     let mut aliases = Vec::<String>::deserialize(&served["shortNames"]).unwrap_or_default();
     aliases.extend(served["singularResource"].as_str().map(str::to_owned));
+    let version = version["version"].as_str()?;
+    let has_status =
+        items(&served["subresources"]).iter().any(|each| each["subresource"] == "status");
     Some(Kind {
         name: served["responseKind"]["kind"].as_str()?.to_owned(),
         resource: Resource::new(group["metadata"]["name"].as_str()?, served["resource"].as_str()?),
-        version: version["version"].as_str()?.to_owned(),
+        version: version.to_owned(),
         namespaced: served["scope"] == "Namespaced",
-        has_status: items(&served["subresources"])
-            .iter()
-            .any(|each| each["subresource"] == "status"),
+        statuses: [(version.to_owned(), has_status)].into(),
         aliases,
     })
 }

@@ -3,10 +3,13 @@
 use http::Method;
 use serde_json::{Value, json};
 
-use super::stage::{Reply, Stage};
+use super::{
+    crd,
+    stage::{Reply, Stage},
+};
 use crate::{
     api::{
-        request::{self, JSON, JSON_PATCH, MERGE_PATCH},
+        request::{self, JSON, JSON_PATCH, MERGE_PATCH, STRICT},
         route::escape,
         status::Refusal,
     },
@@ -48,6 +51,9 @@ pub(super) async fn all(
         {
             return Err(Failure::new(Fault::Check, objection).about([key]));
         }
+        if let (Ok(written), Edit::Patch { .. }, true) = (&reply, edit, key.resource.is_crds()) {
+            crd::wait_until_served(stage, &key, written).await?;
+        }
     }
     Ok(())
 }
@@ -66,7 +72,7 @@ async fn one(stage: &Stage<'_>, who: Who, path: &str, edit: &Edit) -> Result<Rep
                     PatchBody::Json(patch) => json_patch::patch(&mut object, patch)
                         .map_err(|cause| Refusal::new(422, "Invalid", cause.to_string()))?,
                 }
-                Ok(request::write(Method::PUT, &format!("{path}/finalize"), JSON, &object))
+                Ok(request::write(Method::PUT, &format!("{path}/finalize{STRICT}"), JSON, &object))
             };
             read_and_write(stage, who, path, put).await
         }
@@ -74,8 +80,7 @@ async fn one(stage: &Stage<'_>, who: Who, path: &str, edit: &Edit) -> Result<Rep
             let path = subresource
                 .as_ref()
                 .map_or(path.to_owned(), |name| format!("{path}/{}", escape(name)));
-            // Strict, so that a misspelt field is refused instead of dropped.
-            let path = format!("{path}?fieldValidation=Strict");
+            let path = path + STRICT;
             let request = match body {
                 PatchBody::Merge(patch) => request::write(Method::PATCH, &path, MERGE_PATCH, patch),
                 PatchBody::Json(patch) => request::write(Method::PATCH, &path, JSON_PATCH, patch),
@@ -97,9 +102,8 @@ fn without_finalizer(
     let held = metadata["finalizers"].as_array().map_or(&[][..], Vec::as_slice);
     let kept: Vec<_> = held.iter().filter(|finalizer| *finalizer != name).collect();
     if kept.len() == held.len() {
-        return Err(Refusal::new(
-            404,
-            "NotFound",
+        return Err(Refusal::unsent(
+            "NoFinalizer",
             format!("it has no finalizer {name}, only {}", json!(held)),
         ));
     }

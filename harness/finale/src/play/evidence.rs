@@ -81,7 +81,7 @@ pub(super) async fn prove_collector(stage: &Stage<'_>) -> Result<(), Failure> {
 fn unproven_kinds(stage: &Stage<'_>) -> Vec<(String, Arc<Kind>)> {
     let (history, catalog) = (stage.history(), stage.catalog.borrow());
     let mut involved = BTreeSet::new();
-    for object in history.subjects().filter_map(|life| life.current()) {
+    for object in history.existing().filter(|object| history.touched.contains(&object.key)) {
         let meta = &object.meta;
         if !meta.owner_references.is_empty()
             || meta.has_finalizer("foregroundDeletion")
@@ -97,8 +97,7 @@ fn unproven_kinds(stage: &Stage<'_>) -> Vec<(String, Arc<Kind>)> {
     }
     let unproven = involved.into_iter().filter_map(|(group, kind)| {
         let kind = catalog.exact(group, kind).ok()?;
-        let crd =
-            history.current(&Key::cluster_scoped(Resource::crds(), &kind.resource.to_string()))?;
+        let crd = history.current(&Key::crd_of(&kind.resource))?;
         (!stage.collected_crds.borrow().contains(&crd.meta.uid))
             .then(|| (crd.meta.uid.clone(), kind))
     });

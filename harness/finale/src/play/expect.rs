@@ -30,13 +30,15 @@ pub(super) async fn eventually(
                 format!("this did not come true within {}", humantime::format_duration(within));
             return Err(Failure::new(Fault::Check, summary).with(unmet));
         }
-        let seen = stage.history().changes.len();
+        // An object joins a set when it changes, or when a reply shows it to be the run's.
+        let news = || stage.history().changes.len() + stage.history().touched.len();
+        let seen = news();
         // Judging a large set after each of its changes would take quadratic time.
         if targets.iter().any(|target| target.single().is_none()) {
             let pause = Duration::from_micros(stage.history().touched.len() as u64 * 20);
             stage.sleep(pause.min(deadline - stage.now().min(deadline))).await;
         }
-        let changed = || (stage.history().changes.len() > seen).then_some(());
+        let changed = || (news() > seen).then_some(());
         stage.within(deadline.saturating_sub(stage.now()), changed).await;
     }
 }
@@ -48,7 +50,7 @@ pub(super) async fn still(stage: &Stage<'_>, expectations: &[Expectation]) -> Re
     }
     Err(Failure::new(
         Fault::Check,
-        "this came true, but no longer was once the cluster had settled",
+        "this came true, but no longer was once the cluster had settled; to wait for a passing state, add `settle: false`",
     )
     .with(unmet))
 }

@@ -1,6 +1,7 @@
 //! Plays a plan against a backend.
 
 mod apply;
+mod crd;
 mod discover;
 mod edit;
 mod evidence;
@@ -88,7 +89,7 @@ async fn script(stage: &Stage<'_>) -> Result<(), Failure> {
     }
     settle::settle(stage).await?;
     for step in &plan.steps {
-        steps::play(stage, step).await?;
+        steps::top_level(stage, step).await?;
     }
     settle::settle(stage).await
 }

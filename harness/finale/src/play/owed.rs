@@ -9,7 +9,6 @@ use crate::{
     api::{
         catalog::Catalog,
         object::{Condition, Key, Object, Owner, split_api_version},
-        route::Resource,
     },
     check::holds::{CRD_CLEANUP, FOREGROUND, Holds},
     history::{History, Presence},
@@ -72,8 +71,8 @@ pub(super) fn busy_until(history: &History, catalog: &Catalog, last_change: Dura
         }
     };
     history
-        .subjects()
-        .filter_map(|life| life.current())
+        .existing()
+        .filter(|object| history.touched.contains(&object.key))
         .map(|object| until(object))
         .max()
         .unwrap_or_default()
@@ -115,7 +114,7 @@ fn has_left(history: &History, catalog: &Catalog, dependent: &Object, owner: &Ow
     let Ok(kind) = catalog.exact(split_api_version(&owner.api_version).0, &owner.kind) else {
         return false;
     };
-    let crd = history.life(&Key::cluster_scoped(Resource::crds(), &kind.resource.to_string()));
+    let crd = history.life(&Key::crd_of(&kind.resource));
     let is_unserved = crd.is_some_and(|crd| crd.presence != Presence::Exists);
     if is_unserved || (kind.namespaced && dependent.key.namespace.is_none()) {
         return false;

@@ -12,21 +12,26 @@ use crate::{
     plan::{Action, Step},
 };
 
-pub(super) fn play<'a>(
-    stage: &'a Stage<'_>,
-    step: &'a Step,
-) -> LocalBoxFuture<'a, Result<(), Failure>> {
-    let played = async move {
-        act(stage, step).await?;
-        if step.settles {
-            settle(stage).await?;
-            if let Action::Expect { expectations, .. } = &step.action {
-                expect::still(stage, expectations).await?;
-            }
+pub(super) async fn top_level(stage: &Stage<'_>, step: &Step) -> Result<(), Failure> {
+    play(stage, step).await?;
+    if !step.settles {
+        return Ok(());
+    }
+    settle(stage).await.map_err(|failure| failure.or_at(&step.place))?;
+    for step in step.with_nested() {
+        if let (Action::Expect { expectations, .. }, true) = (&step.action, step.settles) {
+            expect::still(stage, expectations)
+                .await
+                .map_err(|failure| failure.or_at(&step.place))?;
         }
-        Ok(())
-    };
-    played.map(|result| result.map_err(|failure: Failure| failure.or_at(&step.place))).boxed_local()
+    }
+    Ok(())
+}
+
+fn play<'a>(stage: &'a Stage<'_>, step: &'a Step) -> LocalBoxFuture<'a, Result<(), Failure>> {
+    act(stage, step)
+        .map(|result| result.map_err(|failure| failure.or_at(&step.place)))
+        .boxed_local()
 }
 
 async fn act(stage: &Stage<'_>, step: &Step) -> Result<(), Failure> {

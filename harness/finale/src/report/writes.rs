@@ -2,9 +2,11 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use serde_json::Value;
+
 use super::{author_name, finalizer_changes, seconds};
 use crate::{
-    api::object::Key,
+    api::object::{Key, Object},
     history::{Call, Change, History, Who},
 };
 
@@ -28,11 +30,13 @@ pub(super) fn lines(
         .iter()
         .zip(authors)
         .filter(|(change, _)| history.is_subject(&change.object));
-    let changes = changes.filter(|(_, call)| call.is_none_or(|call| call.who != Who::Harness));
+    let changes = changes.filter(|(change, call)| {
+        call.map_or(!is_bookkeeping(change), |call| call.who != Who::Harness)
+    });
     let mut rows = Vec::from_iter(changes.map(|(change, call)| Row {
         at: change.at,
         who: author_name(history, change, *call),
-        what: format!("{}: {}", change.object.label(), effect(change, *call)),
+        what: format!("{}: {}", change.object.label(), effect(change)),
         is_relevant: objects.contains(&change.object.key),
     }));
     rows.extend(refusals(history, objects));
@@ -53,7 +57,7 @@ pub(super) fn lines(
     omitted.into_iter().chain(lines).collect()
 }
 
-fn effect(change: &Change, call: Option<&Call>) -> String {
+fn effect(change: &Change) -> String {
     let (added, removed) = finalizer_changes(change);
     let meta = &change.object.meta;
     let mut parts = Vec::new();
@@ -62,21 +66,36 @@ fn effect(change: &Change, call: Option<&Call>) -> String {
         Some(before) if !before.meta.deleting() && (meta.deleting() || change.removed) => {
             parts.push("deleted".to_owned())
         }
-        Some(before) if before.meta.owner_references != meta.owner_references => {
-            parts.push("changed its owners".to_owned())
-        }
+        Some(before) if !change.removed => parts.extend(changed_fields(before, &change.object)),
         Some(_) => {}
     }
     parts.extend(added.iter().map(|name| format!("added {name}")));
-    parts.extend(removed.iter().map(|name| format!("removed {name}")));
-    if change.removed {
-        parts.push("gone".to_owned());
-    }
-    if parts.is_empty() {
-        let subresource = call.and_then(|call| call.route.subresource.as_ref());
-        parts.push(subresource.map_or("updated".to_owned(), |name| format!("updated its {name}")));
-    }
-    parts.join(", ")
+    parts.extend(removed.iter().map(|name| {
+        let which =
+            if !change.removed && meta.has_finalizer(name) { "a duplicate of " } else { "" };
+        format!("removed {which}{name}")
+    }));
+    parts.extend(change.removed.then(|| "gone".to_owned()));
+    if parts.is_empty() { "changed metadata".to_owned() } else { parts.join(", ") }
+}
+
+/// Names only, since the values may be a Secret's.
+fn changed_fields(before: &Object, after: &Object) -> Option<String> {
+    let (before, after) = (before.value(), after.value());
+    let names =
+        [&before, &after].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
+    let names = names
+        .map(String::as_str)
+        .filter(|name| !matches!(*name, "apiVersion" | "kind" | "metadata"));
+    let mut changed: BTreeSet<_> = names.filter(|name| before[name] != after[name]).collect();
+    let differs = |name: &&str| before["metadata"][name] != after["metadata"][name];
+    changed.extend(["annotations", "labels", "ownerReferences"].into_iter().filter(differs));
+    (!changed.is_empty()).then(|| format!("changed {}", Vec::from_iter(changed).join(" and ")))
+}
+
+/// The server reports a CRD's progress in several writes that explain nothing.
+fn is_bookkeeping(change: &Change) -> bool {
+    change.object.key.resource.is_crds() && !change.removed
 }
 
 /// The last of each distinct refused write. Conflicts are left out: they are how locking works.

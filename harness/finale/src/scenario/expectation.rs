@@ -1,10 +1,10 @@
 //! An expectation, as written.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::shapes::TextOr;
+use super::shapes::{TextOr, given};
 
 pub(crate) type Expected = TextOr<Details, Existence>;
 
@@ -46,11 +46,6 @@ pub(crate) struct Details {
     /// Events that were not recorded on the object, by reason.
     #[serde(default)]
     pub no_events: Vec<TextOr<EventPattern>>,
-}
-
-/// A key left without a value must not read as "no check".
-fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(input).map(Some)
 }
 
 /// A Kubernetes event.

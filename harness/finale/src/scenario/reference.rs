@@ -55,6 +55,12 @@ impl Reference {
             (Some(_), false) => {
                 return Err(format!("a {0} has no namespace: write {0}/{1}", kind.name, self.name));
             }
+            (None, true) if self.name.contains('*') => {
+                let (kind, name) = (&self.kind, &self.name);
+                return Err(format!(
+                    "a set needs its namespace: write {kind}/default/{name}, or {kind}/*/{name} for all"
+                ));
+            }
             (None, true) => Some("default".to_owned()),
             (namespace, _) => namespace.clone(),
         };

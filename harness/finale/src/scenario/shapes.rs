@@ -113,6 +113,10 @@ impl<'de, U: Union<'de>> Visitor<'de> for UnionVisitor<U> {
         U::from_text(text.into_deserializer())
     }
 
+    fn visit_unit<E: de::Error>(self) -> Result<U, E> {
+        Err(E::custom("this needs a value"))
+    }
+
     fn visit_u64<E: de::Error>(self, number: u64) -> Result<U, E> {
         U::from_other(number.into_deserializer())
     }
@@ -136,6 +140,13 @@ impl<'de, T: Deserialize<'de>, Text: Deserialize<'de>> Deserialize<'de> for Text
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(UnionVisitor(PhantomData))
     }
+}
+
+/// A key left without a value must not read as a key left out.
+pub(super) fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    input: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(input).map(Some)
 }
 
 /// A length of time.

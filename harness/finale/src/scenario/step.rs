@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     expectation::Expected,
-    shapes::{At, OneOrMany, Span, TextOr},
+    shapes::{At, OneOrMany, Span, TextOr, given},
 };
 
 pub(crate) const ACTIONS: [&str; 10] = [
@@ -34,32 +34,46 @@ pub(crate) type Manifests = At<OneOrMany<TextOr<Map<String, Value>>>>;
 pub(crate) struct Step {
     /// Creates or updates a file, a folder, an inline object or a list of these, in order. Fields
     /// and finalizers that it does not mention survive.
+    #[serde(default, deserialize_with = "given")]
     pub apply: Option<Manifests>,
     /// Deletes an object or a set, and does not wait for it to go.
+    #[serde(default, deserialize_with = "given")]
     pub delete: Option<TextOr<Delete>>,
     /// Patches an object or a set.
+    #[serde(default, deserialize_with = "given")]
     pub patch: Option<Patch>,
     /// Removes one finalizer from an object or a set.
+    #[serde(default, deserialize_with = "given")]
     pub remove_finalizer: Option<RemoveFinalizer>,
     /// What must come true of each object or set, and still be true once the cluster has settled.
+    #[serde(default, deserialize_with = "given")]
     pub expect: Option<BTreeMap<String, At<Expected>>>,
     /// Lets time pass.
+    #[serde(default, deserialize_with = "given")]
     pub wait: Option<Span>,
     /// Kills the controller of this name.
+    #[serde(default, deserialize_with = "given")]
     pub stop: Option<String>,
     /// Starts the stopped controller of this name again, with no memory.
+    #[serde(default, deserialize_with = "given")]
     pub start: Option<String>,
     /// Each entry is a step or a list of steps. The entries race.
+    #[serde(default, deserialize_with = "given")]
     pub parallel: Option<Vec<At<OneOrMany<Step>>>>,
     /// Plays steps many times.
+    #[serde(default, deserialize_with = "given")]
     pub repeat: Option<Repeat>,
     /// The server must refuse the step, with one of these reasons or HTTP codes.
+    #[serde(default, deserialize_with = "given")]
     pub refused: Option<At<OneOrMany<TextOr<u16>>>>,
     /// The server may refuse the step with these reasons or HTTP codes.
+    #[serde(default, deserialize_with = "given")]
     pub allow: Option<At<OneOrMany<TextOr<u16>>>>,
     /// The time limit of an `expect`. Default: 30s.
+    #[serde(default, deserialize_with = "given")]
     pub within: Option<Span>,
-    /// With false, goes straight on to the next step.
+    /// With false, goes straight on to the next step, and an `expect` need not last.
+    #[serde(default, deserialize_with = "given")]
     pub settle: Option<bool>,
 }
 
@@ -93,6 +107,7 @@ pub(crate) struct Delete {
     /// `KIND/NAME` or `KIND/NAMESPACE/NAME`, or a set such as `Pod/dev/* where app=db`.
     pub object: String,
     /// What happens to its dependents.
+    #[serde(default, deserialize_with = "given")]
     pub propagation: Option<Propagation>,
 }
 
@@ -114,10 +129,13 @@ pub(crate) struct Patch {
     /// `KIND/NAME` or `KIND/NAMESPACE/NAME`, or a set such as `Pod/dev/* where app=db`.
     pub object: String,
     /// A JSON merge patch.
+    #[serde(default, deserialize_with = "given")]
     pub merge: Option<Map<String, Value>>,
     /// A JSON patch: a list of operations.
+    #[serde(default, deserialize_with = "given")]
     pub json: Option<Vec<Value>>,
     /// Such as `status`, or `finalize` for a namespace's `spec.finalizers`.
+    #[serde(default, deserialize_with = "given")]
     pub subresource: Option<String>,
 }
 
@@ -140,6 +158,7 @@ pub(crate) struct Repeat {
     pub count: u32,
     /// The name of the index, which counts from 0. Default: i.
     #[serde(rename = "as")]
+    #[serde(default, deserialize_with = "given")]
     pub index: Option<String>,
     /// The steps. The cluster does not settle between them.
     pub steps: Vec<At<Step>>,

@@ -58,9 +58,9 @@ impl LiveSim {
     }
 
     /// Runs the control plane's own steps and timers, and feeds the watches.
-    pub async fn keep_time(self: Rc<Self>) {
+    pub async fn keep_time(self: Rc<Self>, warn: fn(&str)) {
         loop {
-            match self.catch_up() {
+            match self.catch_up(warn) {
                 Duration::ZERO => tokio::task::yield_now().await,
                 pause => drop(tokio::time::timeout(pause, self.handled.notified()).await),
             }
@@ -68,13 +68,16 @@ impl LiveSim {
     }
 
     /// Returns how long there is nothing more to do.
-    fn catch_up(&self) -> Duration {
+    fn catch_up(&self, warn: fn(&str)) -> Duration {
         let (mut plane, mut watches, now) =
             (self.plane.borrow_mut(), self.watches.borrow_mut(), self.now());
         plane.advance(now);
         for _ in 0..STEPS_IN_A_ROW {
             if plane.ready_steps() > 0 {
-                plane.run_step(now, 0);
+                let step = plane.run_step(now, 0);
+                if let Some(refusal) = step.unmodelled() {
+                    warn(&format!("the {} is stuck: {refusal}", step.actor));
+                }
             }
         }
         while let Some((watch, output)) = plane.next_watch_output() {

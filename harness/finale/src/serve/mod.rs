@@ -23,12 +23,13 @@ use crate::{
     play::Backend,
 };
 
-/// Serves until a signal arrives. Returns a line for each thing that could not be cleaned up.
+/// Serves until a signal arrives.
 pub(crate) fn serve(
     backend: &Backend,
     kubeconfig: &Path,
     ready: impl FnOnce(&str),
-) -> Result<Vec<String>, Failure> {
+    warn: fn(&str),
+) -> Result<(), Failure> {
     let unavailable = |cause: &dyn std::fmt::Display| Failure::new(Fault::Backend, cause);
     let file =
         KubeconfigFile::claim(kubeconfig).map_err(|cause| Failure::new(Fault::Input, cause))?;
@@ -44,13 +45,17 @@ pub(crate) fn serve(
         Backend::Sim => {
             let sim = Rc::new(LiveSim::new());
             let tasks = LocalSet::new();
-            tasks.spawn_local(Rc::clone(&sim).keep_time());
+            tasks.spawn_local(Rc::clone(&sim).keep_time(warn));
             announce()?;
             let answer = move |request| std::future::ready(sim.handle(request));
             tasks.block_on(&runtime, until_interrupted(listener.accept(answer)));
-            Ok(Vec::new())
+            Ok(())
         }
-        Backend::Real(real) => runtime.block_on(serve_real(real, &listener, announce)),
+        Backend::Real(real) => {
+            let leftovers = runtime.block_on(serve_real(real, &listener, announce))?;
+            leftovers.iter().for_each(|line| warn(line));
+            Ok(())
+        }
     }
 }
 

@@ -60,7 +60,7 @@ fn a_seed_replays_exactly_whatever_ran_before(folder: &Path) {
         folder,
         "a.yaml",
         controllers,
-        "{repeat: {count: 2, steps: [{wait: 9s}, {expect: {'cm/*-${7}': present}}]}}",
+        "{repeat: {count: 2, steps: [{wait: 9s}, {expect: {'cm/every-${7}': present}}]}}",
     );
     scenario(folder, "b.yaml", controllers, "{wait: 20s}, {stop: erratic}, {start: erratic}");
     let trace = |seed: u32, paths: &[&str]| {
