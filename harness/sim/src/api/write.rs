@@ -17,12 +17,20 @@ pub fn check_uid(call: &Call, object: &Value, current: Option<&Current>) -> Resu
         return Ok(());
     }
     let resource = call.resource;
-    let group =
-        if resource.custom.is_some() { format!("{}/", resource.group) } else { String::new() };
+    let folder = match resource.builtin_kind() {
+        "" | "APIService" | "CustomResourceDefinition" => {
+            &format!("{}/{}", resource.group, resource.plural)
+        }
+        "Service" => "services/specs",
+        "Endpoints" => "services/endpoints",
+        "Ingress" => "ingress",
+        "Node" => "minions",
+        "ReplicationController" => "controllers",
+        _ => &resource.plural,
+    };
     let why = format_args!(
-        "StorageError: invalid object, Code: 4, Key: /registry/{group}{}/{}, ResourceVersion: 0, AdditionalErrorMsg: \
+        "StorageError: invalid object, Code: 4, Key: /registry/{folder}/{}, ResourceVersion: 0, AdditionalErrorMsg: \
          Precondition failed: UID in precondition: {wanted}, UID in object meta: {actual}",
-        resource.plural,
         call.key()
     );
     Err(Failure::conflict(resource, call.name, why))

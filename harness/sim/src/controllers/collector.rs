@@ -21,8 +21,10 @@ pub enum Standing {
     /// An owner that is being deleted in the foreground.
     Waiting,
     Absent,
-    /// A kind that is not served, or a namespaced kind from a cluster-scoped dependent.
+    /// A kind that is not served.
     Unresolvable,
+    /// A namespaced kind, from a cluster-scoped dependent.
+    OutOfScope,
 }
 
 pub fn standing(
@@ -49,7 +51,7 @@ pub fn standing(
     };
     let namespace = if resource.namespaced { dependent.key.namespace() } else { "" };
     if resource.namespaced && namespace.is_empty() {
-        return Ok(Standing::Unresolvable);
+        return Ok(Standing::OutOfScope);
     }
     let Some(found) = server.store.get(resource.collection, &Key::new(namespace, &owner.name))
     else {
@@ -137,8 +139,13 @@ impl Controllers {
             .iter()
             .map(|owner| standing(server, &self.graph, item, owner))
             .collect::<Result<Vec<_>>>()?;
-        if standings.contains(&Standing::Unresolvable) {
-            self.agenda.park(Task { item: item.clone(), work: Work::Collect }, Retries::AT_ONCE);
+        let is_fault = |it: &&Standing| matches!(it, Standing::Unresolvable | Standing::OutOfScope);
+        if let Some(fault) = standings.iter().find(is_fault) {
+            // A kind may yet be installed. The other fault is never retried, even once it is mended.
+            if *fault == Standing::Unresolvable {
+                self.agenda
+                    .park(Task { item: item.clone(), work: Work::Collect }, Retries::AT_ONCE);
+            }
             return Ok("left alone, since an owner cannot be looked up".into());
         }
         if standings.contains(&Standing::Solid) {
@@ -161,10 +168,16 @@ impl Controllers {
                 .all_dependents(&item.uid)
                 .any(|dependent| self.graph.waiting.contains_key(&dependent.uid))
         };
-        if passes_on && object.owners.iter().any(|owner| owner.blocking) && may_be_cycle() {
+        // A custom resource takes no strategic patch, and the fallback also fills in an absent flag.
+        let fills_in = resource_of(server, item)?.custom.is_some();
+        let unblocks = |owner: &Value| owner["blockOwnerDeletion"].as_bool().unwrap_or(fills_in);
+        if passes_on
+            && may_be_cycle()
+            && object.value()["metadata"]["ownerReferences"].items().iter().any(unblocks)
+        {
             edit_metadata(server, item, |metadata| {
                 let owners = metadata["ownerReferences"].as_array_mut().into_iter().flatten();
-                for owner in owners.filter(|owner| owner["blockOwnerDeletion"] == true) {
+                for owner in owners.filter(|owner| unblocks(owner)) {
                     owner["blockOwnerDeletion"] = false.into();
                 }
             })?;

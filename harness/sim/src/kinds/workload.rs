@@ -82,6 +82,9 @@ pub fn validate(report: &mut Report, kind: &str, new: &Value, old: Option<&Value
         }
         return;
     }
+    if kind == "Job" && spec["completionMode"] != "Indexed" {
+        report.immutable("spec.completions", &spec["completions"], &old["completions"]);
+    }
     report.immutable("spec.selector", selector, &old["selector"]);
     if kind == "Job" && old["suspend"] != true {
         report.immutable("spec.template", template, &old["template"]);

@@ -248,8 +248,9 @@ impl Server {
             }
             _ if call.dry_run && policy_changed => {
                 // The server answers with the object that the abandoned update would have filled in.
-                let blank =
+                let mut blank =
                     json!({"apiVersion": call.resource.api_version, "kind": call.resource.kind});
+                call.resource.schema().prune(&mut blank);
                 let object = Arc::new(Object::encode(&blank, 0, call.resource.form));
                 return Ok(Deletion { object, removed: true, as_status: false });
             }

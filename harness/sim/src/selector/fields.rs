@@ -50,7 +50,7 @@ fn builtin_field(resource: &Resource, label: &str) -> Option<Field> {
         | ("ResourceSlice", "spec.nodeName" | "spec.driver")
         | ("Event", "reason" | "type") => stored(label, ""),
         ("Pod", "spec.hostNetwork") | ("Node", "spec.unschedulable") => stored(label, "false"),
-        ("ReplicationController" | "ReplicaSet", "status.replicas") => stored(label, "0"),
+        ("ReplicationController", "status.replicas") => stored(label, "0"),
         ("Job", "status.successful") => stored("status.succeeded", "0"),
         ("Event", "reportingController") if new_events => stored("reportingComponent", ""),
         ("Event", "reportingComponent") if !new_events => stored(label, ""),
@@ -82,8 +82,11 @@ fn field(resource: &Resource, label: &str) -> Result<Field> {
     };
     found.ok_or_else(|| {
         Failure::bad_request(match resource.builtin_kind() {
-            "" | "Pod" | "Namespace" | "Secret" | "Service" | "Event" | "Node" | "ReplicationController" => {
-                format!("field label not supported: {label}")
+            "" | "Pod" | "Namespace" | "Secret" | "Service" | "Event" | "Node" | "ReplicationController"
+            | "CertificateSigningRequest" => format!("field label not supported: {label}"),
+            "Job" => format!("field label {label:?} not supported for Job"),
+            "ResourceSlice" => {
+                format!("field label not supported for {}, Kind=ResourceSlice: {label}", resource.api_version)
             }
             _ => format!("{label:?} is not a known field selector: only \"metadata.name\", \"metadata.namespace\""),
         })

@@ -128,3 +128,86 @@ fn an_empty_element_order_reverses_the_new_items() {
     let refused = patch(json!({"$setElementOrder/finalizers": null}));
     assert_eq!(refused.message(), "expected a []interface {}, but received a %!s(<nil>)");
 }
+
+#[test]
+fn breaking_a_cycle_fills_in_the_flag_of_a_custom_resource() {
+    let mut cluster = Cluster::with_gadgets();
+    let map = cluster.add(MAPS, json!({"name": "a", "finalizers": [HOLD]}));
+    let mut reference = blocking(&map);
+    reference.as_object_mut().unwrap().remove("blockOwnerDeletion");
+    let metadata = json!({"name": "a", "finalizers": [HOLD], "ownerReferences": [reference]});
+    let dependent = cluster.post(GADGETS, gadget(metadata)).ok();
+    cluster
+        .merge(
+            &format!("{MAPS}/a"),
+            json!({"metadata": {"ownerReferences": [blocking(&dependent)]}}),
+        )
+        .ok();
+    cluster.delete_with(&format!("{MAPS}/a"), "Foreground");
+    cluster.settle();
+    assert_eq!(
+        cluster.metadata(&format!("{GADGETS}/a"))["ownerReferences"][0]["blockOwnerDeletion"],
+        false
+    );
+}
+
+#[test]
+fn a_dry_run_that_would_strip_the_last_finalizer_answers_with_the_kinds_zero_value() {
+    let (mut cluster, roles) = (Cluster::new(), "/apis/rbac.authorization.k8s.io/v1/clusterroles");
+    cluster.add(roles, json!({"name": "a", "finalizers": ["orphan"]}));
+    let reply = cluster.delete(&format!("{roles}/a?dryRun=All&propagationPolicy=Background")).ok();
+    assert_eq!((reply.get("rules"), reply["metadata"].get("name")), (Some(&Value::Null), None));
+}
+
+#[test]
+fn a_put_with_the_wrong_uid_names_the_key_in_storage() {
+    let mut cluster = Cluster::new();
+    let mut service = cluster
+        .post(SERVICES, json!({"metadata": {"name": "a"}, "spec": {"clusterIP": "None"}}))
+        .ok();
+    service["metadata"]["uid"] = "wrong".into();
+    let reply = cluster.call("PUT", &format!("{SERVICES}/a"), service);
+    assert!(reply.message().contains("Key: /registry/services/specs/team/a,"), "{}", reply.body);
+}
+
+#[test]
+fn a_jobs_completions_cannot_change() {
+    let (mut cluster, jobs) = (Cluster::new(), "/apis/batch/v1/namespaces/team/jobs");
+    let mut template = pod("", "");
+    template["spec"]["restartPolicy"] = "Never".into();
+    cluster.post(jobs, json!({"metadata": {"name": "a"}, "spec": {"template": template}})).ok();
+    let reply = cluster.merge(&format!("{jobs}/a"), json!({"spec": {"completions": 2}}));
+    assert_eq!(reply.invalid_fields(), ["spec.completions"]);
+}
+
+#[test]
+fn kinds_word_an_unknown_field_selector_in_their_own_ways() {
+    for (path, message) in [
+        ("batch/v1/jobs", r#"field label "x" not supported for Job"#),
+        ("certificates.k8s.io/v1/certificatesigningrequests", "field label not supported: x"),
+        (
+            "resource.k8s.io/v1/resourceslices",
+            "field label not supported for resource.k8s.io/v1, Kind=ResourceSlice: x",
+        ),
+    ] {
+        assert_eq!(
+            Cluster::new().get(&format!("/apis/{path}?fieldSelector=x%3Dy")).message(),
+            message
+        );
+    }
+}
+
+#[test]
+fn the_collector_forgets_a_cluster_scoped_object_that_has_a_namespaced_owner() {
+    let (mut cluster, roles) = (Cluster::new(), "/apis/rbac.authorization.k8s.io/v1/clusterroles");
+    let (role, map) =
+        (cluster.add(roles, json!({"name": "a"})), cluster.add(MAPS, json!({"name": "a"})));
+    cluster.add(roles, json!({"name": "b", "ownerReferences": [blocking(&role), blocking(&map)]}));
+    cluster.delete(&format!("{roles}/a")).ok();
+    cluster.settle();
+    cluster
+        .merge(&format!("{roles}/b"), json!({"metadata": {"ownerReferences": [blocking(&role)]}}))
+        .ok();
+    cluster.settle();
+    assert_eq!(cluster.names(roles), ["b"]);
+}
