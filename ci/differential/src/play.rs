@@ -46,6 +46,8 @@ pub struct Disagreement {
     /// The calls up to and including the one that showed it.
     pub calls: Vec<Call>,
     pub difference: Box<Difference>,
+    /// The real collector deleted an object twice from a stale cache, which the simulator's never is.
+    pub deleted_twice: bool,
     /// The two replies, or the two sets of events in brief.
     context: [String; 2],
 }
@@ -72,6 +74,8 @@ pub struct Tally {
     pub events: usize,
     /// Calls after which the real controllers acted in another order than the simulator's first.
     pub reordered: usize,
+    /// Plays that were given up because the real controllers lagged.
+    pub restarts: usize,
 }
 
 impl Tally {
@@ -81,6 +85,7 @@ impl Tally {
         }
         self.events += other.events;
         self.reordered += other.reordered;
+        self.restarts += other.restarts;
     }
 }
 
@@ -220,7 +225,12 @@ impl<S: Subject> Game<'_, S> {
                 Difference::new(&count(expected).into(), &count(events).into())
                     .under("count at timeout")
             });
-        self.disagreement(call, difference.under("events"), [expected, events].map(brief))
+        let deleted_twice = events.values().any(|events| events.windows(2).any(regains_finalizer));
+        let context = [expected, events].map(brief);
+        Disagreement {
+            deleted_twice,
+            ..self.disagreement(call, difference.under("events"), context)
+        }
     }
 
     fn disagreement(
@@ -230,12 +240,19 @@ impl<S: Subject> Game<'_, S> {
         context: [String; 2],
     ) -> Disagreement {
         let calls = self.played.iter().chain([call]).cloned().collect();
-        Disagreement { calls, difference, context }
+        Disagreement { calls, difference, deleted_twice: false, context }
     }
 }
 
 fn count(events: &Events) -> usize {
     events.values().map(Vec::len).sum()
+}
+
+/// Whether, from one event to the next, an object that is being deleted gets a finalizer.
+fn regains_finalizer(pair: &[Value]) -> bool {
+    let [before, after] = [0, 1].map(|index| &pair[index]["object"]["metadata"]);
+    let held = |metadata: &Value| metadata["finalizers"].as_array().map_or(0, Vec::len);
+    before["deletionTimestamp"].is_string() && held(after) > held(before)
 }
 
 /// Whether two orders differ only in how their writes are numbered.

@@ -21,7 +21,7 @@ use self::tenant::Tenant;
 use crate::Error;
 use crate::call::Call;
 use crate::kind::{CONTAINERS, CRD, Kind, NAMESPACE, ROLE, SHARED};
-use crate::play::{self, Verdict};
+use crate::play::{self, Tally, Verdict};
 
 /// The collector looks for new kinds every 30 s.
 const CANARY_LIMIT: Duration = Duration::from_secs(120);
@@ -29,7 +29,7 @@ const CANARY_LIMIT: Duration = Duration::from_secs(120);
 const CRD_WORKERS: usize = 5;
 /// The namespace controller has ten workers, and a stuck namespace comes back to them every 8 s.
 const NAMESPACES_AT_ONCE: usize = 16;
-/// How often a sequence may start, if the machine is too slow for its ending to be compared.
+/// How often a sequence may start, if the real controllers lag in one of two recognisable ways.
 const ATTEMPTS: usize = 3;
 /// The least time between two rounds of canaries, so that each serves many sequences.
 const ROUND_GAP: Duration = Duration::from_millis(100);
@@ -82,16 +82,18 @@ impl Real {
 
     /// Plays a sequence in a namespace of its own.
     pub async fn play(self: &Rc<Self>, calls: &[Call]) -> Result<Verdict, Error> {
-        for _ in 0..ATTEMPTS {
+        let mut attempt = 1;
+        loop {
             let mut tenant = Tenant::new(self);
             let verdict = play::play(calls, &mut tenant).await?;
-            let too_slow = tenant.outlasted_cleanup;
+            let lagged =
+                verdict.as_ref().is_err_and(|it| it.deleted_twice || tenant.outlasted_cleanup);
             tenant.leave().await?;
-            if !too_slow {
-                return Ok(verdict);
+            if !lagged || attempt == ATTEMPTS {
+                return Ok(verdict.map(|tally| Tally { restarts: attempt - 1, ..tally }));
             }
+            attempt += 1;
         }
-        Err(Error::Wait("a sequence to end within a minute of deleting its CRD".into()))
     }
 
     fn fresh_name(&self) -> String {

@@ -118,6 +118,20 @@ pub fn validate(report: &mut Report, new: &Value, old: Option<&Value>) {
             .zip(before)
             .all(|(container, before)| same_except(container, before, &["image"]));
     }
+    let (field, deadline) = ("spec.activeDeadlineSeconds", &spec["activeDeadlineSeconds"]);
+    match (deadline.as_i64(), old["activeDeadlineSeconds"].as_i64()) {
+        (Some(seconds), Some(before)) if seconds > before => {
+            return report.invalid(field, seconds, "must be less than or equal to previous value");
+        }
+        (None, Some(_)) => {
+            report.invalid(
+                field,
+                Value::Null,
+                "must not update from a positive integer to nil value",
+            );
+        }
+        _ => {}
+    }
     let is_kept = |before| {
         spec["tolerations"]
             .items()

@@ -211,3 +211,15 @@ fn the_collector_forgets_a_cluster_scoped_object_that_has_a_namespaced_owner() {
     cluster.settle();
     assert_eq!(cluster.names(roles), ["b"]);
 }
+
+#[test]
+fn a_pods_deadline_can_only_come_closer() {
+    let mut cluster = Cluster::new();
+    cluster.post(PODS, pod("a", "")).ok();
+    let codes = [json!(20), json!(10), json!(20), Value::Null].map(|seconds| {
+        cluster
+            .merge(&format!("{PODS}/a"), json!({"spec": {"activeDeadlineSeconds": seconds}}))
+            .code
+    });
+    assert_eq!(codes, [200, 200, 422, 422]);
+}
