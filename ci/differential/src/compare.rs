@@ -149,13 +149,18 @@ fn without_repeats(causes: &Value) -> Value {
     firsts.map(|(_, cause)| cause.clone()).collect()
 }
 
-/// Drops the server's internal Go structs: an immutable one's value, and the diff of a Pod's spec.
+/// Drops what Go prints in its own way: an immutable struct, the diff of a Pod's spec, and a patch or
+/// its result.
 fn without_go_structs(message: &str) -> Cow<'_, str> {
     static STRUCTS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\{\S*\}(: field is immutable)|(previously negative\))(?:\n[-+@ ].*)+\n")
-            .expect("the pattern is valid")
+        let patterns = [
+            r"\{\S*\}(: field is immutable)",
+            r"(previously negative\))(?:\n[-+@ ].*)+\n",
+            r#"Invalid value: ".*"(: strict decoding error)"#,
+        ];
+        Regex::new(&patterns.join("|")).expect("the pattern is valid")
     });
-    STRUCTS.replace_all(message, "$1$2")
+    STRUCTS.replace_all(message, "$1$2$3")
 }
 
 #[cfg(test)]

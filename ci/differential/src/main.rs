@@ -143,5 +143,5 @@ fn summarise(arguments: &Arguments, agreed: usize, tally: &Tally, start: Instant
     println!("  {} replies ({})", tally.replies.values().sum::<usize>(), codes.join(", "));
     println!("  {} watch events", tally.events);
     println!("  {} calls needed another order of the simulator's steps", tally.reordered);
-    println!("  {} restarts because the real controllers lagged", tally.restarts);
+    println!("  {} restarts because the real controllers raced or lagged", tally.restarts);
 }

@@ -46,8 +46,8 @@ pub struct Disagreement {
     /// The calls up to and including the one that showed it.
     pub calls: Vec<Call>,
     pub difference: Box<Difference>,
-    /// The real collector deleted an object twice from a stale cache, which the simulator's never is.
-    pub deleted_twice: bool,
+    /// Events differ where real workers race, which they do in finer steps than the simulator's.
+    pub raced: bool,
     /// The two replies, or the two sets of events in brief.
     context: [String; 2],
 }
@@ -74,7 +74,7 @@ pub struct Tally {
     pub events: usize,
     /// Calls after which the real controllers acted in another order than the simulator's first.
     pub reordered: usize,
-    /// Plays that were given up because the real controllers lagged.
+    /// Plays that were given up because the real controllers raced or lagged.
     pub restarts: usize,
 }
 
@@ -204,7 +204,7 @@ impl<S: Subject> Game<'_, S> {
                 Some(None) if heard.elapsed() < TIMEOUT => {
                     let _ = timeout(Duration::from_secs(1), self.subject.more_events()).await;
                 }
-                _ => return Ok(Some(self.events_differ(call, &candidates[0].1, &events))),
+                _ => return Ok(Some(self.events_differ(call, &candidates, &events))),
             }
         };
         if order != 0 {
@@ -219,7 +219,13 @@ impl<S: Subject> Game<'_, S> {
         Ok(None)
     }
 
-    fn events_differ(&self, call: &Call, expected: &Events, events: &Events) -> Disagreement {
+    fn events_differ(
+        &self,
+        call: &Call,
+        candidates: &[(Order, Events)],
+        events: &Events,
+    ) -> Disagreement {
+        let expected = &candidates[0].1;
         let difference =
             begins(&mut self.pairs.clone(), expected, events).err().unwrap_or_else(|| {
                 Difference::new(&count(expected).into(), &count(events).into())
@@ -227,10 +233,8 @@ impl<S: Subject> Game<'_, S> {
             });
         let deleted_twice = events.values().any(|events| events.windows(2).any(regains_finalizer));
         let context = [expected, events].map(brief);
-        Disagreement {
-            deleted_twice,
-            ..self.disagreement(call, difference.under("events"), context)
-        }
+        let raced = deleted_twice || candidates.len() > 1;
+        Disagreement { raced, ..self.disagreement(call, difference.under("events"), context) }
     }
 
     fn disagreement(
@@ -240,7 +244,7 @@ impl<S: Subject> Game<'_, S> {
         context: [String; 2],
     ) -> Disagreement {
         let calls = self.played.iter().chain([call]).cloned().collect();
-        Disagreement { calls, difference, deleted_twice: false, context }
+        Disagreement { calls, difference, raced: false, context }
     }
 }
 

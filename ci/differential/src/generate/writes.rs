@@ -33,6 +33,10 @@ impl Generator {
         if self.chance(if target.kind.has_status { 18 } else { 2 }) && !would_create {
             call = call.through("status");
             overlay(&mut body, self.status(target.kind));
+            // As with the empty metadata below.
+            if media == APPLY && target.kind.is_custom() && body["status"].is_null() {
+                body["status"] = json!({"seen": 0});
+            }
         }
         self.guard(target, &mut body["metadata"]);
         if body["metadata"]["uid"] == target.its("wrong") {

@@ -29,7 +29,7 @@ const CANARY_LIMIT: Duration = Duration::from_secs(120);
 const CRD_WORKERS: usize = 5;
 /// The namespace controller has ten workers, and a stuck namespace comes back to them every 8 s.
 const NAMESPACES_AT_ONCE: usize = 16;
-/// How often a sequence may start, if the real controllers lag in one of two recognisable ways.
+/// How often a sequence may start, if the real controllers raced or lagged.
 const ATTEMPTS: usize = 3;
 /// The least time between two rounds of canaries, so that each serves many sequences.
 const ROUND_GAP: Duration = Duration::from_millis(100);
@@ -86,8 +86,7 @@ impl Real {
         loop {
             let mut tenant = Tenant::new(self);
             let verdict = play::play(calls, &mut tenant).await?;
-            let lagged =
-                verdict.as_ref().is_err_and(|it| it.deleted_twice || tenant.outlasted_cleanup);
+            let lagged = verdict.as_ref().is_err_and(|it| it.raced || tenant.outlasted_cleanup);
             tenant.leave().await?;
             if !lagged || attempt == ATTEMPTS {
                 return Ok(verdict.map(|tally| Tally { restarts: attempt - 1, ..tally }));

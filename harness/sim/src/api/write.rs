@@ -16,24 +16,7 @@ pub fn check_uid(call: &Call, object: &Value, current: Option<&Current>) -> Resu
     if wanted.is_empty() || wanted == actual {
         return Ok(());
     }
-    let resource = call.resource;
-    let folder = match resource.builtin_kind() {
-        "" | "APIService" | "CustomResourceDefinition" => {
-            &format!("{}/{}", resource.group, resource.plural)
-        }
-        "Service" => "services/specs",
-        "Endpoints" => "services/endpoints",
-        "Ingress" => "ingress",
-        "Node" => "minions",
-        "ReplicationController" => "controllers",
-        _ => &resource.plural,
-    };
-    let why = format_args!(
-        "StorageError: invalid object, Code: 4, Key: /registry/{folder}/{}, ResourceVersion: 0, AdditionalErrorMsg: \
-         Precondition failed: UID in precondition: {wanted}, UID in object meta: {actual}",
-        call.key()
-    );
-    Err(Failure::conflict(resource, call.name, why))
+    Err(call.failed_in_storage("UID", wanted, actual))
 }
 
 /// A POST or a PUT cannot create an object that is being deleted, although an apply can.

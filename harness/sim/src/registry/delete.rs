@@ -167,7 +167,7 @@ impl Server {
                     return Ok(untouched);
                 }
                 self.admit_delete(call, options, &shown)?;
-                self.delete_or_hold(call, current, shown, policy, grace)
+                self.delete_or_hold(call, options, current, shown, grace)
             }
         }
     }
@@ -227,14 +227,14 @@ impl Server {
     fn delete_or_hold(
         &mut self,
         call: &Call,
+        options: &DeleteOptions,
         current: Current,
         shown: Arc<Object>,
-        policy: Propagation,
         grace: pod::Grace,
     ) -> Result<Deletion> {
         let Current { stored, mut value } = current;
         let metadata = &mut value["metadata"];
-        let policy_changed = set_policy(metadata, policy);
+        let policy_changed = set_policy(metadata, options.policy(call.resource, &stored));
         let held = !metadata["finalizers"].items().is_empty();
         let (deadline, seconds) = match grace {
             pod::Grace::Until { deadline, seconds } => (deadline, seconds),
@@ -253,6 +253,14 @@ impl Server {
                 call.resource.schema().prune(&mut blank);
                 let object = Arc::new(Object::encode(&blank, 0, call.resource.form));
                 return Ok(Deletion { object, removed: true, as_status: false });
+            }
+            _ if policy_changed && options.version.is_some() => {
+                // The server takes a new precondition from that same blank object.
+                return Err(call.failed_in_storage(
+                    "ResourceVersion",
+                    "",
+                    &stored.version.to_string(),
+                ));
             }
             _ => return Ok(self.delete_now(call, &stored, shown)),
         };

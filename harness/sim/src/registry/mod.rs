@@ -66,6 +66,30 @@ impl<'a> Call<'a> {
         Failure::not_found(self.resource, self.name)
     }
 
+    /// The 409 of a precondition that the storage layer checks.
+    pub fn failed_in_storage(&self, field: &str, wanted: &str, actual: &str) -> Failure {
+        let resource = self.resource;
+        let folder = match resource.builtin_kind() {
+            "" | "APIService" | "CustomResourceDefinition" => {
+                &format!("{}/{}", resource.group, resource.plural)
+            }
+            "Service" => "services/specs",
+            "Endpoints" => "services/endpoints",
+            "Ingress" => "ingress",
+            "Node" => "minions",
+            "ReplicationController" => "controllers",
+            _ => &resource.plural,
+        };
+        let root = if self.dry_run { "" } else { "/registry" };
+        let why = format_args!(
+            "StorageError: invalid object, Code: 4, Key: {root}/{folder}/{}, ResourceVersion: 0, \
+             AdditionalErrorMsg: Precondition failed: {field} in precondition: {wanted}, \
+             {field} in object meta: {actual}",
+            self.key()
+        );
+        Failure::conflict(resource, self.name, why)
+    }
+
     pub fn writer(&self, time: &'a str) -> patch::Writer<'a> {
         patch::Writer {
             manager: self.manager,

@@ -166,6 +166,8 @@ fn a_put_with_the_wrong_uid_names_the_key_in_storage() {
         .post(SERVICES, json!({"metadata": {"name": "a"}, "spec": {"clusterIP": "None"}}))
         .ok();
     service["metadata"]["uid"] = "wrong".into();
+    let reply = cluster.call("PUT", &format!("{SERVICES}/a?dryRun=All"), service.clone());
+    assert!(reply.message().contains("Key: /services/specs/team/a,"), "{}", reply.body);
     let reply = cluster.call("PUT", &format!("{SERVICES}/a"), service);
     assert!(reply.message().contains("Key: /registry/services/specs/team/a,"), "{}", reply.body);
 }
@@ -222,4 +224,15 @@ fn a_pods_deadline_can_only_come_closer() {
             .code
     });
     assert_eq!(codes, [200, 200, 422, 422]);
+}
+
+#[test]
+fn a_delete_that_strips_the_last_finalizer_fails_even_a_correct_version_precondition() {
+    let (mut cluster, path) = (Cluster::new(), format!("{MAPS}/a"));
+    let map = cluster.add(MAPS, json!({"name": "a", "finalizers": ["orphan"]}));
+    let mut options = json!({"propagationPolicy": "Background", "preconditions": {"resourceVersion": version(&map)}});
+    assert_eq!(cluster.call("DELETE", &path, options.clone()).code, 409);
+    assert_eq!(cluster.get(&path).ok(), map);
+    options["preconditions"] = json!({"uid": map["metadata"]["uid"]});
+    assert_eq!(cluster.call("DELETE", &path, options).code, 200);
 }
