@@ -97,7 +97,7 @@ impl Subject for Tenant<'_> {
         let conditions =
             events.iter().filter_map(|it| it["object"]["status"]["conditions"].as_array());
         self.outlasted_cleanup |=
-            conditions.flatten().any(|it| it["reason"] == "InstanceDeletionFailed");
+            conditions.flatten().any(|it| it["reason"] == "InstanceDeletionCheck");
         events
     }
 
