@@ -34,7 +34,8 @@ impl KindName {
 
     pub(super) fn allows(&self, group: &str, version: &str) -> bool {
         self.qualifier.as_deref().is_none_or(|qualifier| {
-            qualifier == if group.is_empty() { "core" } else { group }
+            qualifier == group
+                || (qualifier == "core" && group.is_empty())
                 || qualifier.split_once('.').unwrap_or((qualifier, "")) == (version, group)
         })
     }
