@@ -115,15 +115,25 @@ impl History {
 
     /// The lives of the objects that `target` names, past ones included.
     ///
-    /// A set holds only what the run has written to, since backends start with different objects.
+    /// A set holds only the run's objects, since backends start with different objects.
     pub fn members(&self, target: &Target) -> Vec<&Life> {
         match target.single() {
             Some(key) => self.life(key).into_iter().collect(),
             None => self
                 .lives_of(&target.kind.resource)
-                .filter(|life| target.includes(&life.last) && self.touched.contains(&life.last.key))
+                .filter(|life| target.includes(&life.last) && self.is_the_runs(&life.last))
                 .collect(),
         }
+    }
+
+    /// Written to by the run, or made for an owner in one of its namespaces, as a Deployment's Pods are.
+    fn is_the_runs(&self, object: &Object) -> bool {
+        let is_touched = |name: &String| {
+            self.touched.contains(&Key::cluster_scoped(Resource::namespaces(), name))
+        };
+        self.touched.contains(&object.key)
+            || (!object.meta.owner_references.is_empty()
+                && object.key.namespace.as_ref().is_some_and(is_touched))
     }
 
     pub fn existing(&self) -> impl Iterator<Item = &Arc<Object>> {
