@@ -106,7 +106,7 @@ fn test(source: &Arc<Source>, registry: &Registry, backend: &Backend) -> Result<
     settings.set_snapshot_path(std::path::absolute(source.folder().join("."))?);
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
-    let name = plan.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let name = plan.source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let assertion =
         std::panic::AssertUnwindSafe(|| settings.bind(|| insta::assert_snapshot!(name, end_state)));
     std::panic::catch_unwind(assertion).map_err(|_| {

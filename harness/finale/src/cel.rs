@@ -55,11 +55,13 @@ impl Expression {
         })
     }
 
-    /// Refuses an expression that is seen to use any name but `variable`.
-    pub fn about(self, variable: &str) -> Result<Self, String> {
-        match self.execute(&[(variable.to_owned(), Value::Object(serde_json::Map::new()))]) {
+    /// Refuses an expression that is seen to use any name but those of `variables`.
+    pub fn about(self, variables: &[&str]) -> Result<Self, String> {
+        let blank = |name: &&str| ((*name).to_owned(), Value::Object(serde_json::Map::new()));
+        match self.execute(&Vec::from_iter(variables.iter().map(blank))) {
             Err(Some(ExecutionError::UndeclaredReference(name))) => {
-                Err(format!("CEL does not know `{name}` here; the only variable is `{variable}`"))
+                let known = variables.join("`, `");
+                Err(format!("CEL does not know `{name}` here, only `{known}`"))
             }
             _ => Ok(self),
         }

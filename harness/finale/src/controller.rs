@@ -1,7 +1,7 @@
 //! How a program registers its controllers.
 
 use std::{
-    cell::Cell,
+    cell::{Cell, RefCell},
     collections::BTreeMap,
     fmt,
     path::{Path, PathBuf},
@@ -45,6 +45,7 @@ pub struct Settings<'a> {
     folder: &'a Path,
     behavior_read: Cell<bool>,
     options_read: Cell<bool>,
+    paths: RefCell<Vec<PathBuf>>,
 }
 
 impl<'a> Settings<'a> {
@@ -59,6 +60,7 @@ impl<'a> Settings<'a> {
             folder,
             behavior_read: Cell::default(),
             options_read: Cell::default(),
+            paths: RefCell::default(),
         }
     }
 
@@ -78,8 +80,15 @@ impl<'a> Settings<'a> {
     }
 
     /// Resolves a path that the scenario gives relative to itself.
+    ///
+    /// When `finale explore` saves a failure elsewhere, it rewrites the options that were read so.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.paths.borrow_mut().push(path.as_ref().to_owned());
         self.folder.join(path)
+    }
+
+    pub(crate) fn into_paths(self) -> Vec<PathBuf> {
+        self.paths.into_inner()
     }
 
     pub(crate) fn unread(&self) -> Option<&'static str> {
@@ -98,8 +107,8 @@ impl<'a> Settings<'a> {
 pub struct Controller {
     pub(crate) entry: Entry,
     pub(crate) crds: Vec<CustomResourceDefinition>,
-    pub(crate) finalizers: Vec<String>,
-    pub(crate) quiet: Duration,
+    pub(crate) finalizers: Option<Vec<String>>,
+    pub(crate) quiet: Option<Duration>,
 }
 
 impl Controller {
@@ -119,8 +128,8 @@ impl Controller {
         Self {
             entry: Arc::new(move |client| run(client).map(describe).boxed_local()),
             crds: Vec::new(),
-            finalizers: Vec::new(),
-            quiet: Duration::from_secs(3),
+            finalizers: None,
+            quiet: None,
         }
     }
 
@@ -131,19 +140,21 @@ impl Controller {
         self
     }
 
-    /// The finalizers that it removes, so that a report can name it when one of them stays.
+    /// The finalizers that it may remove. Removing any other then fails a run, and a report names
+    /// the controller when one of these stays.
     #[must_use]
     pub fn finalizers(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.finalizers.extend(names.into_iter().map(Into::into));
+        self.finalizers.get_or_insert_default().extend(names.into_iter().map(Into::into));
         self
     }
 
     /// How long nothing may change before it counts as finished. The default is 3 seconds.
     ///
-    /// Make it longer than any requeue or backoff after which it could still write.
+    /// Make it longer than any requeue or backoff after which it could still write. Without
+    /// one, a disturbed run on the simulator waits 20 minutes for a retry after any setback.
     #[must_use]
     pub fn quiet(mut self, window: Duration) -> Self {
-        self.quiet = window;
+        self.quiet = Some(window);
         self
     }
 }

@@ -20,6 +20,7 @@ mod check;
 mod cli;
 mod controller;
 mod driver;
+mod explore;
 mod gate;
 mod history;
 mod interrupt;

@@ -10,12 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     check::{
-        failure::Fault,
+        failure::{Failure, Fault},
+        invariants,
+        known_bug::Signatures,
         snapshot::{self, Names},
     },
     isolation,
     plan::Plan,
-    play::{self, Backend, Run},
+    play::{self, Backend, Run, Variation},
     report,
 };
 
@@ -74,10 +76,28 @@ pub(crate) fn of_each(
     }
 }
 
+/// Every way in which a run failed, in order. If it was no check's fault, only that one.
+pub(crate) fn failures(plan: &Plan, run: &mut Run) -> Vec<Failure> {
+    if run.failure.as_ref().is_some_and(|failure| failure.fault != Fault::Check) {
+        return Vec::from_iter(run.failure.take());
+    }
+    let mut failures = invariants::breaches(plan, &run.history, &run.catalog);
+    failures.extend(run.failure.take());
+    failures
+}
+
+pub(crate) fn signatures<'a>(plan: &'a Plan, run: &'a Run) -> Signatures<'a> {
+    Signatures { bugs: &plan.checks.known_bugs, history: &run.history, catalog: &run.catalog }
+}
+
 impl Job<'_> {
     fn verdict(&self) -> Verdict {
         let began = Instant::now();
-        let judge = || self.judge(play::play(self.plan, self.backend, self.seed, self.traced));
+        let variation = Variation { seed: self.seed, traced: self.traced, ..Variation::default() };
+        let judge = || match play::play(self.plan, self.backend, &variation) {
+            Ok(run) => self.judge(run),
+            Err(failure) => Verdict::failed(failure.fault, report::failure(&failure)),
+        };
         let verdict = match self.backend {
             Backend::Sim => isolation::seeded(self.seed, judge),
             Backend::Real(_) => judge(),
@@ -85,27 +105,34 @@ impl Job<'_> {
         Verdict { took: began.elapsed(), ..verdict }
     }
 
-    fn judge(&self, run: Run) -> Verdict {
-        let verdict = match &run.failure {
-            Some(failure) => Verdict::failed(failure.fault, report::failure(failure, &run)),
-            None => {
-                let end_state = snapshot::render(&run.history);
-                let verdict = match self.objection(&end_state, &run) {
-                    Some(explanation) => Verdict::failed(Fault::Check, explanation),
-                    None if self.verbose => Verdict {
-                        explanation: report::story(&run, BTreeSet::new()),
-                        ..Verdict::default()
-                    },
-                    None => Verdict::default(),
-                };
-                Verdict { end_state: Some(end_state), ..verdict }
-            }
+    fn judge(&self, mut run: Run) -> Verdict {
+        let warnings = report::warnings(&run);
+        let failures = failures(self.plan, &mut run);
+        let known = signatures(self.plan, &run);
+        let unknown = Vec::from_iter(failures.iter().filter(|failure| !known.cover(failure)));
+        let verdict = if let Some(fault) = unknown.iter().map(|failure| failure.fault).max() {
+            Verdict::failed(fault, report::failures(&unknown, &run))
+        } else if let Some(bug) = known.missing(&failures) {
+            let error =
+                bug.place.annotate("this known bug did not occur; if it is fixed, remove it");
+            Verdict::failed(Fault::Check, error + &report::story(&run, BTreeSet::new()))
+        } else {
+            let end_state = snapshot::render(&run.history);
+            let verdict = match self.objection(&end_state, &run) {
+                Some(explanation) => Verdict::failed(Fault::Check, explanation),
+                None if self.verbose => Verdict {
+                    explanation: report::story(&run, BTreeSet::new()),
+                    ..Verdict::default()
+                },
+                None => Verdict::default(),
+            };
+            Verdict { end_state: Some(end_state), ..verdict }
         };
-        Verdict { warnings: report::warnings(&run), trace: run.trace, ..verdict }
+        Verdict { warnings, trace: run.trace, ..verdict }
     }
 
     fn objection(&self, end_state: &str, run: &Run) -> Option<String> {
-        let path = crate::scenario::find::snapshot_of(&self.plan.path);
+        let path = crate::scenario::find::snapshot_of(&self.plan.source.path);
         let (summary, stored) = match &self.baseline {
             Baseline::Missing => ("there is no snapshot at", String::new()),
             Baseline::Stored(stored) if stored != end_state => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::api::Served;
-use crate::controllers::{Controllers, Step};
+use crate::controllers::{Controllers, PendingStep, Step};
 use crate::registry::Server;
 use crate::watch::{WatchId, WatchOutput, Watches};
 
@@ -90,16 +90,25 @@ impl ControlPlane {
     ///
     /// If `index` is not below [`ready_steps`](Self::ready_steps).
     pub fn run_step(&mut self, now: Duration, index: usize) -> Step {
+        let step = self.set_step_aside(index).expect("the index is below ready_steps()");
+        self.run_pending(now, step)
+    }
+
+    /// Sets a ready step aside, which shows what it is about. It no longer counts as ready, and the
+    /// work that depends on it waits for [`run_pending`](Self::run_pending).
+    pub fn set_step_aside(&mut self, index: usize) -> Option<PendingStep> {
+        self.controllers.set_aside(&self.server, index)
+    }
+
+    /// Takes a step that this control plane has set aside.
+    pub fn run_pending(&mut self, now: Duration, step: PendingStep) -> Step {
         self.advance(now);
-        let step = self
-            .controllers
-            .run(&mut self.server, index)
-            .expect("the index is below ready_steps()");
+        let step = self.controllers.run(&mut self.server, step);
         self.announce();
         step
     }
 
-    /// Whether no object will change until another request comes.
+    /// Whether no object will change until another request comes, or a pending step is taken.
     ///
     /// A controller that is stuck counts as settled, as long as nothing has happened since its last try.
     pub fn is_settled(&self) -> bool {

@@ -49,6 +49,6 @@ mod wire;
 
 pub use builtin::{BuiltinKind, builtin_kinds};
 pub use control_plane::{ControlPlane, Reply};
-pub use controllers::Step;
+pub use controllers::{PendingStep, Step};
 pub use time::EPOCH_SECONDS;
 pub use watch::{WatchId, WatchOutput};

@@ -6,7 +6,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::route::Resource;
+use super::route::{Resource, Route};
 use crate::spelling::suggestion;
 
 #[derive(Clone, Debug)]
@@ -143,6 +143,23 @@ impl Catalog {
         let found =
             self.kinds.iter().find(|kind| kind.name == name && *kind.resource.group == *group);
         found.cloned().ok_or_else(|| self.unknown(&qualify(name, &Resource::new(group, ""))))
+    }
+
+    /// The shortest word that resolves to the kind of a collection, and whether that has namespaces.
+    pub fn spell(&self, resource: &Resource) -> Option<(String, bool)> {
+        let kind = self.kinds.iter().find(|kind| kind.resource == *resource)?;
+        let is_plain = self.resolve(&kind.name).is_ok_and(|found| found.resource == *resource);
+        Some((if is_plain { kind.name.clone() } else { kind.qualified() }, kind.namespaced))
+    }
+
+    /// What a request is for, as a scenario would write it.
+    pub fn address(&self, route: &Route) -> Option<String> {
+        let (kind, namespaced) = self.spell(&route.resource)?;
+        let name = route.name.as_deref().unwrap_or("*");
+        Some(match route.namespace.as_deref().unwrap_or("*") {
+            namespace if namespaced => format!("{kind}/{namespace}/{name}"),
+            _ => format!("{kind}/{name}"),
+        })
     }
 
     fn unknown(&self, word: &str) -> KindError {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use super::route::Resource;
 
@@ -91,6 +91,14 @@ pub(crate) struct Owner {
     pub block_owner_deletion: bool,
 }
 
+/// One line of a watch.
+#[derive(Deserialize)]
+pub(crate) struct WatchEvent<T> {
+    #[serde(rename = "type")]
+    pub change: String,
+    pub object: T,
+}
+
 /// Reads an object, or a list of them, no further than its metadata.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -114,6 +122,33 @@ impl Object {
         let head: Head = serde_json::from_slice(&json)?;
         let kind = if head.kind.is_empty() { kind.to_owned() } else { head.kind };
         Ok(Self { key: Key::of(resource, &head.metadata), kind, meta: head.metadata, json })
+    }
+
+    /// The object of a watch's line, and whether it has gone. `None` for an error.
+    pub fn from_event(resource: &Resource, line: &Bytes) -> Option<(Self, bool)> {
+        let WatchEvent::<&RawValue> { change, object } = serde_json::from_slice(line).ok()?;
+        let object = Self::parse(resource, "", line.slice_ref(object.get().as_bytes())).ok();
+        Some((object.filter(|_| change != "ERROR")?, change == "DELETED"))
+    }
+
+    /// The items of a list, and its resource version.
+    pub fn from_list(
+        resource: &Resource,
+        reply: &Bytes,
+    ) -> serde_json::Result<(Vec<Self>, String)> {
+        #[derive(Deserialize)]
+        struct List<'a> {
+            kind: String,
+            metadata: Meta,
+            #[serde(borrow)]
+            items: Option<Vec<&'a RawValue>>,
+        }
+        let list: List<'_> = serde_json::from_slice(reply)?;
+        let kind = list.kind.strip_suffix("List").unwrap_or(&list.kind);
+        let items = list.items.into_iter().flatten();
+        let items =
+            items.map(|item| Self::parse(resource, kind, reply.slice_ref(item.get().as_bytes())));
+        Ok((items.collect::<Result<_, _>>()?, list.metadata.resource_version))
     }
 
     pub fn label(&self) -> String {

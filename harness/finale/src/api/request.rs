@@ -44,3 +44,14 @@ pub(crate) fn write(
         .insert(header::CONTENT_TYPE, header::HeaderValue::from_static(media_type));
     request
 }
+
+/// Makes a list read the objects as they were at `revision`.
+pub(crate) fn rewind(list: &mut Request, revision: &str) {
+    let given = form_urlencoded::parse(list.uri().query().unwrap_or_default().as_bytes());
+    // A server's cache, which answers such a list, ignores `limit` too.
+    let kept = given.filter(|(name, _)| !name.starts_with("resourceVersion") && name != "limit");
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query.extend_pairs(kept);
+    query.extend_pairs([("resourceVersion", revision), ("resourceVersionMatch", "Exact")]);
+    *list.uri_mut() = get(&format!("{}?{}", list.uri().path(), query.finish())).uri().clone();
+}

@@ -3,6 +3,8 @@
 use std::{fmt, sync::Arc};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -73,7 +75,11 @@ pub(crate) fn escape(text: &str) -> impl fmt::Display {
     utf8_percent_encode(text, ESCAPED)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A verb of the API, as in RBAC, or `see`: being given a watch event.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Verb {
     Get,
     List,
@@ -83,11 +89,12 @@ pub(crate) enum Verb {
     Patch,
     Delete,
     DeleteCollection,
+    See,
 }
 
 impl Verb {
     pub fn writes(self) -> bool {
-        !matches!(self, Self::Get | Self::List | Self::Watch)
+        !matches!(self, Self::Get | Self::List | Self::Watch | Self::See)
     }
 }
 
@@ -107,9 +114,23 @@ pub(crate) struct Route {
     pub name: Option<String>,
     pub subresource: Option<String>,
     pub dry_run: bool,
+    /// It asks for any resource version, so an outdated reply is a right one.
+    pub accepts_stale: bool,
 }
 
 impl Route {
+    /// For what is not a request: a watch event, or a step of the control plane.
+    pub fn bare(
+        verb: Verb,
+        resource: Resource,
+        namespace: Option<String>,
+        name: Option<String>,
+    ) -> Self {
+        let (version, subresource) = (String::new(), None);
+        let (dry_run, accepts_stale) = (false, false);
+        Self { verb, resource, version, namespace, name, subresource, dry_run, accepts_stale }
+    }
+
     pub fn of<B>(request: &http::Request<B>) -> Option<Self> {
         let decoded = percent_decode_str(request.uri().path()).decode_utf8_lossy();
         let segments: Vec<&str> = decoded.split('/').filter(|part| !part.is_empty()).collect();
@@ -147,6 +168,7 @@ impl Route {
             name: name.map(|name| (*name).to_owned()),
             subresource: rest.get(2).map(|name| (*name).to_owned()),
             dry_run: has("dryRun", &[""]),
+            accepts_stale: has("resourceVersion", &[""]) && !has("resourceVersion", &["0"]),
         })
     }
 }

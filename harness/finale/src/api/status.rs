@@ -30,6 +30,28 @@ impl Refusal {
         Self::new(502, "Unreachable", format!("cannot reach the API server: {cause}"))
     }
 
+    /// What a fault answers with, under the reason that the API server gives for that code.
+    pub fn injected(code: u16) -> Self {
+        let reason = match code {
+            400 => "BadRequest",
+            401 => "Unauthorized",
+            403 => "Forbidden",
+            404 => "NotFound",
+            409 => "Conflict",
+            410 => "Expired",
+            422 => "Invalid",
+            429 => "TooManyRequests",
+            503 => "ServiceUnavailable",
+            504 => "Timeout",
+            _ => "InternalError",
+        };
+        Self::new(code, reason, "a fault injected by Finale")
+    }
+
+    pub fn is_unreachable(&self) -> bool {
+        self.reason == "Unreachable"
+    }
+
     pub fn of(response: &Response) -> Option<Self> {
         let status = response.status();
         if status.is_success() {
@@ -43,12 +65,19 @@ impl Refusal {
         Some(Self { code: status.as_u16(), ..refusal })
     }
 
-    pub fn into_response(self) -> Response {
-        let status = json!({
+    fn status(&self) -> serde_json::Value {
+        json!({
             "apiVersion": "v1", "kind": "Status", "status": "Failure",
             "code": self.code, "reason": self.reason, "message": self.message,
-        });
-        let mut response = Response::new(status.to_string().into());
+        })
+    }
+
+    pub fn into_watch_line(self) -> bytes::Bytes {
+        format!("{}\n", json!({"type": "ERROR", "object": self.status()})).into()
+    }
+
+    pub fn into_response(self) -> Response {
+        let mut response = Response::new(self.status().to_string().into());
         let json = http::HeaderValue::from_static(super::request::JSON);
         response.headers_mut().insert(http::header::CONTENT_TYPE, json);
         *response.status_mut() = self.code.try_into().unwrap_or(http::StatusCode::BAD_GATEWAY);

@@ -33,6 +33,8 @@ pub(crate) fn mismatches(
         place: expectation.place.clone(),
         label: life.map_or_else(|| target.label(), |life| life.last.label()),
         key: life.map(|life| life.last.key.clone()),
+        state: life.map(snapshot::state).unwrap_or_default(),
+        lacks_event: false,
         expected,
         actual,
     };
@@ -54,7 +56,7 @@ pub(crate) fn mismatches(
     }
     let events = if about_events { events_by_uid(history) } else { BTreeMap::new() };
     for life in members {
-        let mut gaps = match (expectation.existence, life.current()) {
+        let gaps = match (expectation.existence, life.current()) {
             (Some(Existence::Present), Some(object)) => inspect(expectation, life, object),
             // A count says how many members may have gone.
             (Some(Existence::Present), None) if expectation.count.is_some() => Vec::new(),
@@ -65,11 +67,11 @@ pub(crate) fn mismatches(
             }
             _ => Vec::new(),
         };
-        gaps.extend(event_gaps(
-            expectation,
-            events.get(&life.last.meta.uid).map_or(&[], Vec::as_slice),
-        ));
         found.extend(gaps.into_iter().map(|gap| mismatch(Some(life), gap)));
+        let events = events.get(&life.last.meta.uid).map_or(&[][..], Vec::as_slice);
+        for (gap, lacks_event) in event_gaps(expectation, events) {
+            found.push(Mismatch { lacks_event, ..mismatch(Some(life), gap) });
+        }
     }
     found
 }
@@ -177,7 +179,8 @@ fn events_by_uid(history: &History) -> BTreeMap<String, Vec<Value>> {
     events
 }
 
-fn event_gaps(expectation: &Expectation, events: &[Value]) -> Vec<Gap> {
+/// Each gap, and whether it is an event that is missing.
+fn event_gaps(expectation: &Expectation, events: &[Value]) -> Vec<(Gap, bool)> {
     let text = |event: &Value, field: &str| event[field].as_str().unwrap_or_default().to_owned();
     let was_recorded = |pattern: &EventPattern| {
         events.iter().any(|event| {
@@ -207,11 +210,11 @@ fn event_gaps(expectation: &Expectation, events: &[Value]) -> Vec<Gap> {
         .events
         .iter()
         .filter(|pattern| !was_recorded(pattern))
-        .map(|pattern| gap("", pattern));
+        .map(|pattern| (gap("", pattern), true));
     let unwanted = expectation
         .no_events
         .iter()
         .filter(|pattern| was_recorded(pattern))
-        .map(|pattern| gap("no ", pattern));
+        .map(|pattern| (gap("no ", pattern), false));
     missing.chain(unwanted).collect()
 }

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{api::object::Key, scenario::source::Place};
+use crate::{
+    api::object::Key,
+    scenario::source::{Place, Problem},
+};
 
 /// Whose fault a failure is, in rising order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -16,20 +19,72 @@ pub(crate) enum Fault {
     Interrupted = 130,
 }
 
+/// What a run can fail.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Check {
+    Expect,
+    /// A step could not be carried out.
+    Refused,
+    Endings,
+    OwnFinalizers,
+    SeenUid,
+    Settles,
+    KeepsRunning,
+    /// One of the scenario's own.
+    Invariant(String),
+}
+
+impl Check {
+    pub const BUILT_IN: [Self; 7] = [
+        Self::Expect,
+        Self::Refused,
+        Self::Endings,
+        Self::OwnFinalizers,
+        Self::SeenUid,
+        Self::Settles,
+        Self::KeepsRunning,
+    ];
+    pub const WAIVABLE: [Self; 4] =
+        [Self::OwnFinalizers, Self::SeenUid, Self::Settles, Self::KeepsRunning];
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Expect => "expect",
+            Self::Refused => "refused",
+            Self::Endings => "endings",
+            Self::OwnFinalizers => "own-finalizers",
+            Self::SeenUid => "seen-uid",
+            Self::Settles => "settles",
+            Self::KeepsRunning => "keeps-running",
+            Self::Invariant(name) => name,
+        }
+    }
+}
+
+/// An object, a set or a controller that failed a check.
+#[derive(Clone, Debug)]
+pub(crate) struct Culprit {
+    pub key: Option<Key>,
+    pub label: String,
+    /// What is wrong with it, in words that do not vary from run to run.
+    pub symptom: String,
+}
+
 #[derive(Debug)]
 pub(crate) struct Failure(Box<Details>);
 
 #[derive(Debug)]
 pub(crate) struct Details {
     pub fault: Fault,
+    /// Meaningful only where the fault is [`Fault::Check`].
+    pub check: Check,
     pub summary: String,
     /// The step that failed.
     pub place: Option<Place>,
     /// The manifest that the step was applying.
     pub manifest: Option<Place>,
     pub mismatches: Vec<Mismatch>,
-    /// The objects whose writes led here.
-    pub objects: Vec<Key>,
+    pub culprits: Vec<Culprit>,
 }
 
 #[derive(Debug)]
@@ -39,6 +94,10 @@ pub(crate) struct Mismatch {
     pub key: Option<Key>,
     pub expected: String,
     pub actual: String,
+    /// The object's state as in a snapshot, which unlike `actual` holds no uid, time or count.
+    pub state: String,
+    /// An Event that was never recorded.
+    pub lacks_event: bool,
 }
 
 impl Failure {
@@ -46,12 +105,19 @@ impl Failure {
         let summary = summary.to_string();
         Self(Box::new(Details {
             fault,
+            check: Check::Refused,
             summary,
             place: None,
             manifest: None,
             mismatches: vec![],
-            objects: vec![],
+            culprits: vec![],
         }))
+    }
+
+    pub fn of(check: Check, summary: impl fmt::Display) -> Self {
+        let mut failure = Self::new(Fault::Check, summary);
+        failure.0.check = check;
+        failure
     }
 
     /// Gives the failure a place, unless it has a more exact one.
@@ -65,15 +131,27 @@ impl Failure {
         self
     }
 
-    pub fn about(mut self, objects: impl IntoIterator<Item = Key>) -> Self {
-        self.0.objects.extend(objects);
+    pub fn about(mut self, key: Option<Key>, label: String, symptom: impl Into<String>) -> Self {
+        self.0.culprits.push(Culprit { key, label, symptom: symptom.into() });
         self
     }
 
     pub fn with(mut self, mismatches: Vec<Mismatch>) -> Self {
-        self.0.objects.extend(mismatches.iter().filter_map(|mismatch| mismatch.key.clone()));
+        self.0.culprits.extend(mismatches.iter().map(|mismatch| Culprit {
+            key: mismatch.key.clone(),
+            label: mismatch.label.clone(),
+            symptom: format!("{}: {}", mismatch.expected, mismatch.state),
+        }));
         self.0.mismatches = mismatches;
         self
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(Problem { place, message }: Problem) -> Self {
+        let mut failure = Self::new(Fault::Input, message);
+        failure.0.place = place;
+        failure
     }
 }
 

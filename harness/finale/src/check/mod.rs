@@ -3,5 +3,8 @@
 pub(crate) mod expectation;
 pub(crate) mod failure;
 pub(crate) mod holds;
+pub(crate) mod invariants;
+pub(crate) mod known_bug;
 pub(crate) mod snapshot;
 mod subset;
+pub(crate) mod survivors;

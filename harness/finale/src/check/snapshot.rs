@@ -16,12 +16,12 @@ const SMALLEST_GROUP: usize = 4;
 
 pub(crate) fn render(history: &History) -> String {
     let (holds, names) = (Holds::new(history), Names::new(history));
-    let entries = history.subjects().map(|life| {
+    let entries = history.subjects().filter(|life| history.is_decided(&life.last)).map(|life| {
         let mut text = format!(": {}", state(life));
         if let Some(namespace) = life.current().filter(|object| object.key.resource.is_namespaces())
         {
             let content =
-                holds.content(namespace).into_iter().filter(|object| history.is_subject(object));
+                holds.content(namespace).into_iter().filter(|object| history.is_decided(object));
             let failures = namespace
                 .conditions()
                 .into_iter()
@@ -91,12 +91,21 @@ impl<'a> Names<'a> {
     }
 
     pub fn label(&self, object: &Object) -> String {
-        let Key { resource, namespace, .. } = &object.key;
+        let resource = &object.key.resource;
         let is_shared = self.groups.get(&*object.kind).is_some_and(|groups| groups.len() > 1);
         let kind = if is_shared { qualify(&object.kind, resource) } else { object.kind.clone() };
-        let namespace =
-            namespace.as_ref().map(|name| self.namespaces.get(&**name).unwrap_or(name).clone());
-        Key { resource: resource.clone(), namespace, name: stable_name(object) }.label(&kind)
+        self.stable_key(object).label(&kind)
+    }
+
+    /// The object's key, with `*` for each generated suffix.
+    pub fn stable_key(&self, object: &Object) -> Key {
+        let Key { resource, namespace, .. } = &object.key;
+        let namespace = namespace.as_deref().map(|name| self.stable_namespace(name));
+        Key { resource: resource.clone(), namespace, name: stable_name(object) }
+    }
+
+    pub fn stable_namespace(&self, name: &str) -> String {
+        self.namespaces.get(name).map_or(name, String::as_str).to_owned()
     }
 }
 

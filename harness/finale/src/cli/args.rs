@@ -1,12 +1,14 @@
 //! The command line's grammar.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::{
     backend::{DEFAULT_K3S_IMAGE, Real},
+    explore::{Shard, Strategy},
     play::Backend,
+    scenario::shapes::Span,
 };
 
 /// Tests how Kubernetes controllers delete things.
@@ -25,6 +27,9 @@ pub(super) enum Command {
     /// Play scenarios and compare their end states with their snapshots
     #[command(after_help = "Example: finale run scenarios --backend local")]
     Run(RunArgs),
+    /// Play scenarios many times under faults on the simulator, and shrink what fails
+    #[command(after_help = "Example: finale explore scenarios --runs 5000 --save found")]
+    Explore(ExploreArgs),
     /// Offer a throwaway control plane on loopback, until interrupted
     #[command(
         after_help = "Example: finale serve --kubeconfig sim.conf & kubectl --kubeconfig sim.conf get ns"
@@ -60,7 +65,7 @@ pub(super) struct RunArgs {
     /// Write the snapshots that are missing or different
     #[arg(long)]
     pub update: bool,
-    /// Decides the simulator's uids, randomness and order of simultaneous events
+    /// Decides the simulator's uids, randomness and timing
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// How many scenarios to play at once [default: one for each core; on cluster always 1]
@@ -72,6 +77,55 @@ pub(super) struct RunArgs {
     /// Write a line for every request, reply and watch event
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct ExploreArgs {
+    /// Scenario files, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// How many disturbed runs of each scenario [default: 1000, or with --time no limit]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub runs: Option<u64>,
+    /// How long to search, such as 90s or 10m, shared among the scenarios
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub time: Option<Duration>,
+    /// Decides which runs are tried
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Play only share I of N of the runs. Count I from 0 or from 1
+    #[arg(long, value_name = "I/N", default_value = "0/1", value_parser = shard)]
+    pub shard: Shard,
+    /// Write each shrunk failure to this folder, as a scenario
+    #[arg(long, value_name = "DIR")]
+    pub save: Option<PathBuf>,
+    /// How many runs to play at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Stop at the first failure
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Tell each failure as it was found
+    #[arg(long, conflicts_with = "save")]
+    pub no_shrink: bool,
+    /// How to choose the faults
+    #[arg(long, value_enum, default_value_t)]
+    pub search: Strategy,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    Span::try_from(text.to_owned()).map(|span| span.0)
+}
+
+/// N/N is 0/N, so that a matrix that counts from 1 and a Job that counts from 0 both cover all.
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text.split_once('/').map(|(index, count)| (index.parse::<u32>(), count.parse()));
+    match numbers {
+        Some((Ok(index), Ok(count @ 1..))) if index <= count => {
+            Ok(Shard { index: (index % count).into(), count: count.into() })
+        }
+        _ => Err("expected I/N, such as 2/4, with I no more than N"),
+    }
 }
 
 #[derive(Debug, Default, Args)]
@@ -146,13 +200,20 @@ impl RunArgs {
             ("--kubeconfig", kubeconfig.as_ref().map(|path| path.display().to_string())),
             ("--seed", (self.seed != 0).then(|| self.seed.to_string())),
         ];
-        let mut words = vec!["finale".to_owned(), "run".to_owned(), scenario.display().to_string()];
+        let mut words = vec!["run".to_owned(), scenario.display().to_string()];
         words.extend(
             flags
                 .into_iter()
                 .flat_map(|(flag, value)| value.map(|value| [flag.to_owned(), value]))
                 .flatten(),
         );
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+        shell_command(words)
     }
+}
+
+/// A call of `finale`, for a POSIX shell.
+pub(super) fn shell_command(arguments: impl IntoIterator<Item = String>) -> String {
+    let arguments = Vec::from_iter(arguments);
+    shlex::try_join(["finale"].into_iter().chain(arguments.iter().map(String::as_str)))
+        .unwrap_or_default()
 }

@@ -2,10 +2,11 @@
 
 mod args;
 mod console;
+mod explore;
 mod run;
 mod serve;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode};
 
 pub(crate) use args::{BackendArgs, BackendName, ClusterArgs};
 use clap::Parser;
@@ -22,6 +23,7 @@ use crate::{
 pub(crate) fn main(registry: &Registry) -> ExitCode {
     let fault = match Cli::parse().command {
         Command::Run(args) => run::run(&args, registry),
+        Command::Explore(args) => explore::explore(&args, registry),
         // A signal is how it is meant to end.
         Command::Serve { kubeconfig, backend } => {
             return status(serve::serve(&backend, &kubeconfig));
@@ -37,6 +39,10 @@ pub(crate) fn main(registry: &Registry) -> ExitCode {
 
 fn status(fault: Option<Fault>) -> ExitCode {
     ExitCode::from(fault.map_or(0, |fault| fault as u8))
+}
+
+fn jobs(given: Option<NonZeroUsize>) -> usize {
+    given.or(std::thread::available_parallelism().ok()).map_or(1, usize::from)
 }
 
 /// Reports an error that belongs to no scenario.

@@ -20,7 +20,7 @@ use crate::{
     interrupt, isolation,
     plan::Plan,
     play::Backend,
-    report::{inert, seconds},
+    report::{self, inert, seconds},
     scenario::source::Problem,
     snapshot_file,
     verdict::{self, Baseline, Job, Verdict},
@@ -70,7 +70,7 @@ pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<Fault> {
 
 fn job<'a>(plan: &'a Plan, backend: &'a Backend, args: &RunArgs) -> Result<Job<'a>, Problem> {
     let baseline = match plan.snapshot && !args.update {
-        true => snapshot_file::read(&plan.path)?.map_or(Baseline::Missing, Baseline::Stored),
+        true => snapshot_file::read(&plan.source.path)?.map_or(Baseline::Missing, Baseline::Stored),
         false => Baseline::None,
     };
     Ok(Job {
@@ -87,7 +87,7 @@ fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<Verdict>
     let at_once = match backend {
         // Scenarios reuse names.
         Backend::Real(Real::Cluster { .. }) => 1,
-        _ => args.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from),
+        _ => super::jobs(args.jobs),
     };
     let style = ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}");
     let progress =
@@ -95,7 +95,7 @@ fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<Verdict>
     let await_next = |index: usize| {
         progress.set_message(
             jobs.get(index)
-                .map(|job| inert(&job.plan.path.display().to_string()))
+                .map(|job| inert(&job.plan.source.path.display().to_string()))
                 .unwrap_or_default(),
         );
     };
@@ -132,10 +132,10 @@ fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<Verdict>
 /// Returns whether the file had to be written, and was.
 fn update_snapshot(plan: &Plan, verdict: &mut Verdict) -> bool {
     let Some(state) = verdict.end_state.as_ref().filter(|_| plan.snapshot) else { return false };
-    if snapshot_file::read(&plan.path).is_ok_and(|stored| stored.as_ref() == Some(state)) {
+    if snapshot_file::read(&plan.source.path).is_ok_and(|stored| stored.as_ref() == Some(state)) {
         return false;
     }
-    let written = snapshot_file::write(&plan.path, state);
+    let written = snapshot_file::write(&plan.source.path, state);
     written.map_err(|problem| *verdict = Verdict::failed(Fault::Input, problem.to_string())).is_ok()
 }
 
@@ -144,18 +144,25 @@ fn write_trace(jobs: &[Job<'_>], verdicts: &[Verdict], args: &RunArgs) -> Option
     let sections = jobs
         .iter()
         .zip(verdicts)
-        .map(|(job, verdict)| format!("== {}\n{}", job.plan.path.display(), verdict.trace));
+        .map(|(job, verdict)| format!("== {}\n{}", job.plan.source.path.display(), verdict.trace));
     let cause = std::fs::write(path, sections.collect::<String>()).err()?;
     fail(Fault::Input, format!("cannot write {}: {cause}", path.display()))
 }
 
 fn print(plan: &Plan, verdict: &Verdict, wrote_snapshot: bool, args: &RunArgs) {
     let Verdict { fault, explanation, end_state, took, .. } = verdict;
-    let note = if wrote_snapshot { ", snapshot written" } else { "" };
-    let title = format!("{} ({}{note})", plan.path.display(), seconds(*took));
+    let is_known_bug = fault.is_none() && !plan.checks.known_bugs.is_empty();
+    let notes = [
+        Some(seconds(*took)),
+        is_known_bug.then(|| "known bug".to_owned()),
+        wrote_snapshot.then(|| "snapshot written".to_owned()),
+        report::unchecked(plan),
+    ];
+    let notes = Vec::from_iter(notes.into_iter().flatten()).join(", ");
+    let title = format!("{} ({notes})", plan.source.path.display());
     let description =
         plan.description.as_ref().map(|text| format!("{}\n", text.trim_end())).unwrap_or_default();
-    let command = args.command_for(&plan.path);
+    let command = args.command_for(&plan.source.path);
     let next = match end_state {
         Some(_) => format!("If this end state is right, accept it:\n  {command} --update"),
         None => format!("To play it again:\n  {command}"),

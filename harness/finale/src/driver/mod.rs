@@ -1,6 +1,8 @@
 //! Drivers connect the gate to a control plane, to the controllers and to a clock.
 
+mod latency;
 mod link;
+mod paused;
 mod real_time;
 mod virtual_time;
 

@@ -126,6 +126,7 @@ impl Driver for RealTime {
             Output::Cancel(ticket) => drop(self.watches.remove(&ticket)),
             Output::Launch(incarnation) => self.launch(incarnation),
             Output::Kill { controller } => drop(self.controllers.remove(&controller)),
+            Output::TakeStep(_) | Output::Stir => {}
         }
     }
 

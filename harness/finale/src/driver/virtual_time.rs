@@ -8,75 +8,82 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    pin::pin,
-    sync::{Arc, OnceLock, mpsc},
+    sync::{Arc, mpsc},
     time::Duration,
 };
 
-use finale_sim::{ControlPlane, Reply, WatchId, WatchOutput};
-use futures::future::select;
-use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
-use tokio::{
-    runtime::{Builder, Runtime},
-    sync::Notify,
-    task::LocalSet,
-    time::{Instant, sleep_until},
-};
+use finale_sim::{ControlPlane, PendingStep, Reply, WatchId, WatchOutput};
 
-use super::{ControlPlaneState, Driver, link::Link};
+use super::{ControlPlaneState, Driver, latency::Latency, paused::Running};
 use crate::{
-    api::Request,
+    api::{
+        Request,
+        route::{Resource, Route, Verb},
+    },
     controller::Entry,
-    gate::{Fatal, Incarnation, Input, Output, Ticket},
+    gate::{Fatal, Input, Output, PlaneStep, Ticket},
+    history::BUILT_INS,
     isolation,
 };
 
-/// What a request takes. Were it nothing, an endless fight would stop the clock.
+/// The least that a request takes. Were it nothing, an endless fight would stop the clock.
 const TICK: Duration = Duration::from_millis(1);
+
+enum Transit {
+    Request(Ticket, Box<Request>),
+    Step(PendingStep, Option<Box<PlaneStep>>),
+    ToGate(Input),
+}
 
 pub(crate) struct VirtualTime {
     now: Duration,
     last_input: Duration,
     plane: ControlPlane,
-    /// Orders what happens in one tick. With seed 0 there is none, and the oldest goes first.
-    shuffle: Option<Xoshiro256PlusPlus>,
+    latency: Latency,
     entries: Vec<Entry>,
     running: BTreeMap<usize, Running>,
-    /// Requests on their way to the control plane.
-    sent: Vec<(Ticket, Box<Request>)>,
-    watches: BTreeMap<WatchId, Ticket>,
+    /// By time of arrival, then rank, then age.
+    in_transit: BTreeMap<(Duration, u32, u64), Transit>,
+    serial: u64,
+    /// The control plane's steps that the gate has yet to let through, if it is asked at all.
+    offered: Option<BTreeMap<u64, (PendingStep, Box<PlaneStep>)>>,
+    /// Each open watch, and when the last of its output arrives.
+    watches: BTreeMap<WatchId, (Ticket, Duration)>,
     inputs: VecDeque<Input>,
     from_controllers: (mpsc::Sender<Input>, mpsc::Receiver<Input>),
 }
 
 impl VirtualTime {
-    pub fn new(seed: u64, entries: Vec<Entry>) -> Self {
+    pub fn new(seed: u64, entries: Vec<Entry>, gates_steps: bool) -> Self {
         Self {
             now: Duration::ZERO,
             last_input: Duration::ZERO,
             plane: ControlPlane::new(seed),
-            shuffle: (seed != 0).then(|| Xoshiro256PlusPlus::seed_from_u64(seed)),
+            latency: Latency::new(seed),
             entries,
             running: BTreeMap::new(),
-            sent: Vec::new(),
+            in_transit: BTreeMap::new(),
+            serial: 0,
+            offered: gates_steps.then(BTreeMap::new),
             watches: BTreeMap::new(),
             inputs: VecDeque::new(),
             from_controllers: mpsc::channel(),
         }
     }
 
+    fn next_arrival(&self) -> Option<Duration> {
+        self.in_transit.first_key_value().map(|((at, ..), _)| *at)
+    }
+
     /// How far the clock may move in one go.
     fn horizon(&self, deadline: Duration) -> Duration {
-        let next_tick = self.now + TICK;
-        if !self.sent.is_empty() || self.plane.ready_steps() > 0 {
-            return next_tick;
-        }
-        let mut horizon = self.plane.next_timer().map_or(deadline, |timer| timer.min(deadline));
+        let due = [self.plane.next_timer(), self.next_arrival()];
+        let mut horizon = due.into_iter().flatten().fold(deadline, Duration::min);
         if self.running.len() > 1 {
             let stride = Duration::from_millis((self.now - self.last_input).as_millis() as u64 / 8);
             horizon = horizon.min(self.now + stride);
         }
-        horizon.max(next_tick)
+        horizon.max(self.now + TICK)
     }
 
     fn run_controllers(&mut self, mut horizon: Duration) {
@@ -92,37 +99,83 @@ impl VirtualTime {
 
     fn run_control_plane(&mut self) {
         self.plane.advance(self.now);
-        // No more than are ready now, so that endless work cannot stop the clock.
-        for _ in 0..self.plane.ready_steps() {
-            if let ready @ 1.. = self.plane.ready_steps() {
-                let chosen =
-                    self.shuffle.as_mut().map_or(0, |random| random.random_range(0..ready));
-                let step = self.plane.run_step(self.now, chosen);
-                let refusal = step.unmodelled().map(|refusal| format!("{}: {refusal}", step.actor));
-                self.inputs.extend(refusal.map(Fatal::Unmodelled).map(Input::Fatal));
+        while let Some(due) = self.in_transit.first_entry().filter(|due| due.key().0 <= self.now) {
+            match due.remove() {
+                Transit::Request(ticket, request) => self.serve(ticket, *request),
+                Transit::Step(step, gated) => self.take_step(step, gated),
+                Transit::ToGate(input) => self.inputs.push_back(input),
             }
         }
-        if let Some(random) = &mut self.shuffle {
-            self.sent.shuffle(random);
-        }
-        for (ticket, request) in std::mem::take(&mut self.sent) {
-            self.inputs.push_back(match self.plane.handle(self.now, *request) {
-                Reply::Complete(response) => Input::Reply(ticket, Box::new(response)),
-                Reply::Watch(watch) => {
-                    self.watches.insert(watch, ticket);
-                    Input::WatchOpened(ticket)
-                }
-            });
-        }
         while let Some((watch, output)) = self.plane.next_watch_output() {
-            self.inputs.extend(match output {
-                WatchOutput::Line(line) => {
-                    self.watches.get(&watch).map(|&to| Input::WatchLine(to, line))
+            let Some((ticket, last)) = self.watches.get_mut(&watch) else { continue };
+            *last = (self.now + self.latency.delay()).max(*last);
+            let (ticket, at) = (*ticket, *last);
+            match output {
+                WatchOutput::Line(line) => self.send_to_gate(at, Input::WatchLine(ticket, line)),
+                WatchOutput::End => {
+                    self.watches.remove(&watch);
+                    self.send_to_gate(at, Input::WatchEnded(ticket));
                 }
-                WatchOutput::End => self.watches.remove(&watch).map(Input::WatchEnded),
-            });
+            }
+        }
+        while let Some(step) = self.plane.set_step_aside(0) {
+            self.offer(step);
         }
     }
+
+    fn serve(&mut self, ticket: Ticket, request: Request) {
+        let at = self.now + self.latency.delay();
+        let input = match self.plane.handle(self.now, request) {
+            Reply::Complete(response) => Input::Reply(ticket, Box::new(response)),
+            Reply::Watch(watch) => {
+                self.watches.insert(watch, (ticket, at));
+                Input::WatchOpened(ticket)
+            }
+        };
+        self.send_to_gate(at, input);
+    }
+
+    fn offer(&mut self, step: PendingStep) {
+        self.serial += 1;
+        let id = self.serial;
+        match self.offered.as_mut().and_then(|offered| Some((offered, describe(id, &step)?))) {
+            Some((offered, described)) => {
+                self.inputs.push_back(Input::StepReady(described.clone()));
+                offered.insert(id, (step, described));
+            }
+            None => self.send_to_plane(Transit::Step(step, None)),
+        }
+    }
+
+    fn take_step(&mut self, step: PendingStep, gated: Option<Box<PlaneStep>>) {
+        let step = self.plane.run_pending(self.now, step);
+        let refusal = step.unmodelled().map(|refusal| format!("{}: {refusal}", step.actor));
+        self.inputs.extend(refusal.map(Fatal::Unmodelled).map(Input::Fatal));
+        self.inputs.extend(gated.map(|gated| Input::StepTaken(gated, step.to_string())));
+    }
+
+    fn send_to_plane(&mut self, transit: Transit) {
+        self.serial += 1;
+        let at = self.now + TICK + self.latency.delay();
+        self.in_transit.insert((at, self.latency.rank(), self.serial), transit);
+    }
+
+    fn send_to_gate(&mut self, at: Duration, input: Input) {
+        if at == self.now {
+            return self.inputs.push_back(input);
+        }
+        self.serial += 1;
+        self.in_transit.insert((at, 0, self.serial), Transit::ToGate(input));
+    }
+}
+
+/// A step as faults address it, if they can.
+fn describe(id: u64, step: &PendingStep) -> Option<Box<PlaneStep>> {
+    let actor = BUILT_INS.iter().position(|name| *name == step.actor())?;
+    let (group, plural) = step.resource()?;
+    let (namespace, name) = (step.namespace().map(str::to_owned), step.name().map(str::to_owned));
+    let route = Route::bare(Verb::Delete, Resource::new(group, plural), namespace, name);
+    Some(Box::new(PlaneStep { id, actor, route }))
 }
 
 impl Driver for VirtualTime {
@@ -132,9 +185,11 @@ impl Driver for VirtualTime {
 
     fn perform(&mut self, output: Output) {
         match output {
-            Output::Forward(ticket, request) => self.sent.push((ticket, request)),
+            Output::Forward(ticket, request) => {
+                self.send_to_plane(Transit::Request(ticket, request))
+            }
             Output::Cancel(ticket) => {
-                for (watch, _) in self.watches.extract_if(.., |_, open| *open == ticket) {
+                for (watch, _) in self.watches.extract_if(.., |_, (open, _)| *open == ticket) {
                     self.plane.close_watch(watch);
                 }
             }
@@ -146,6 +201,12 @@ impl Driver for VirtualTime {
                 self.last_input = self.now;
             }
             Output::Kill { controller } => drop(self.running.remove(&controller)),
+            Output::TakeStep(id) => {
+                if let Some((step, gated)) = self.offered.as_mut().and_then(|all| all.remove(&id)) {
+                    self.send_to_plane(Transit::Step(step, Some(gated)));
+                }
+            }
+            Output::Stir => self.last_input = self.now,
         }
     }
 
@@ -158,66 +219,18 @@ impl Driver for VirtualTime {
     }
 
     fn control_plane(&self) -> ControlPlaneState {
+        // Requests and replies are the gate's to count, which lets a controller poll for ever.
+        let is_work = |transit: &Transit| {
+            matches!(transit, Transit::Step(..) | Transit::ToGate(Input::WatchLine(..)))
+        };
+        let is_news = |input: &Input| !matches!(input, Input::Request { .. } | Input::Reply(..));
         let next_tick = self.now + TICK;
-        if !self.inputs.is_empty() || self.plane.ready_steps() > 0 {
+        if self.inputs.iter().any(is_news) || self.in_transit.values().any(is_work) {
             ControlPlaneState::BusyUntil(next_tick)
         } else if self.plane.is_settled() {
             ControlPlaneState::Settled
         } else {
             ControlPlaneState::BusyUntil(self.plane.next_timer().unwrap_or_default().max(next_tick))
         }
-    }
-}
-
-struct Running {
-    // Dropped in this order, so that the controller's destructors still have their runtime.
-    main: LocalSet,
-    runtime: Runtime,
-    link: Link,
-    has_sent: Arc<Notify>,
-    /// One moment on the shared clock and on this runtime's.
-    born: (Duration, Instant),
-}
-
-impl Running {
-    fn new(
-        incarnation: Incarnation,
-        entry: Entry,
-        now: Duration,
-        inputs: mpsc::Sender<Input>,
-    ) -> Self {
-        // The runtime's clock jumps while it is parked, and the thread's has to follow.
-        let zero = Arc::new(OnceLock::<Instant>::new());
-        let known_zero = Arc::clone(&zero);
-        let follow = move || {
-            isolation::set_clock(now + known_zero.get().map_or(Duration::ZERO, Instant::elapsed))
-        };
-        let runtime = Builder::new_current_thread()
-            .enable_time()
-            .start_paused(true)
-            .on_thread_unpark(follow)
-            .build();
-        let runtime = runtime.expect("a runtime without I/O needs nothing that can run out");
-        let has_sent = Arc::new(Notify::new());
-        let notify = Arc::clone(&has_sent);
-        let link = Link::new(incarnation, move |input| {
-            let _ = inputs.send(input);
-            notify.notify_one();
-        });
-        let main = LocalSet::new();
-        main.spawn_local(link.clone().run(entry));
-        let born = (now, runtime.block_on(async { *zero.get_or_init(Instant::now) }));
-        Self { main, runtime, link, has_sent, born }
-    }
-
-    /// Runs until `earliest`, then until it sends something or reaches `latest`. Returns the time.
-    fn run(&self, earliest: Duration, latest: Duration) -> Duration {
-        let (born, zero) = self.born;
-        let turn = async {
-            sleep_until(zero + (earliest - born)).await;
-            select(pin!(self.has_sent.notified()), pin!(sleep_until(zero + (latest - born)))).await;
-            born + zero.elapsed()
-        };
-        self.link.on_its_behalf(|| self.main.block_on(&self.runtime, turn))
     }
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures::channel::{mpsc, oneshot};
 
 use crate::{
-    api::{Request, Response},
+    api::{Request, Response, route::Route},
     history::Claim,
 };
 
@@ -34,7 +34,19 @@ pub(crate) enum Input {
     WatchOpened(Ticket),
     WatchLine(Ticket, Bytes),
     WatchEnded(Ticket),
+    /// One of the simulator's own controllers has a step to take.
+    StepReady(Box<PlaneStep>),
+    /// It has taken the step, and says what it did.
+    StepTaken(Box<PlaneStep>, String),
     Fatal(Fatal),
+}
+
+#[derive(Clone)]
+pub(crate) struct PlaneStep {
+    pub id: u64,
+    /// By position in [`BUILT_INS`](crate::history::BUILT_INS).
+    pub actor: usize,
+    pub route: Route,
 }
 
 pub(crate) enum Output {
@@ -42,6 +54,9 @@ pub(crate) enum Output {
     /// Close this watch.
     Cancel(Ticket),
     Launch(Incarnation),
+    TakeStep(u64),
+    /// Someone has been given something that no input brought.
+    Stir,
     Kill {
         controller: usize,
     },

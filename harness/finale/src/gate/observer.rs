@@ -3,15 +3,13 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use bytes::Bytes;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::{Exchange, Fatal, Gate, Output, Ticket};
 use crate::{
     api::{
         Request,
         catalog::Kind,
-        object::{Key, Meta, Object},
+        object::{Key, Object},
         request,
         route::{Resource, Route, escape},
         status::Refusal,
@@ -40,22 +38,6 @@ enum State {
     /// The server has no such collection, for now.
     Unserved,
     Blind(Refusal),
-}
-
-#[derive(Deserialize)]
-struct List<'a> {
-    kind: String,
-    metadata: Meta,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Deserialize)]
-struct Event<'a> {
-    #[serde(rename = "type")]
-    change: &'a str,
-    #[serde(borrow)]
-    object: &'a RawValue,
 }
 
 /// Both event APIs serve the same objects.
@@ -104,8 +86,13 @@ impl Gate {
         }
     }
 
+    /// The resource version up to which a collection has been followed.
+    pub fn revision_of(&self, resource: &Resource) -> String {
+        self.observers.get(&canonical(resource)).map(|it| it.revision.clone()).unwrap_or_default()
+    }
+
     /// Does what is due, and says when there will be more.
-    pub fn tick(&mut self, now: Duration) -> Option<Duration> {
+    pub(super) fn tick_observers(&mut self, now: Duration) -> Option<Duration> {
         let due = self
             .observers
             .iter()
@@ -171,22 +158,15 @@ impl Gate {
         resource: &Resource,
         line: &Bytes,
     ) -> bool {
-        let event =
-            serde_json::from_slice::<Event<'_>>(line).ok().filter(|event| event.change != "ERROR");
-        let object = event.and_then(|Event { change, object }| {
-            Some((
-                change,
-                Object::parse(resource, "", line.slice_ref(object.get().as_bytes())).ok()?,
-            ))
-        });
-        let Some((change, object)) = object else {
+        let Some((object, is_gone)) = Object::from_event(resource, line) else {
             self.observer(resource).state = State::ListAt(now + PAUSE);
             return false;
         };
         self.observer(resource).revision.clone_from(&object.meta.resource_version);
-        match change {
-            "DELETED" => self.history.lost(now, &object.key, Presence::Gone),
-            _ => self.history.stored(now, object),
+        if is_gone {
+            self.history.lost(now, &object.key, Presence::Gone, object.meta.revision(), true);
+        } else {
+            self.history.stored(now, object, true);
         }
         true
     }
@@ -201,15 +181,11 @@ impl Gate {
         resource: &Resource,
         reply: &Bytes,
     ) -> serde_json::Result<()> {
-        let list: List<'_> = serde_json::from_slice(reply)?;
-        let kind = list.kind.strip_suffix("List").unwrap_or(&list.kind);
-        let revision = &mut self.observer(resource).revision;
-        let first = std::mem::replace(revision, list.metadata.resource_version).is_empty();
-        let mut listed = BTreeSet::new();
-        for item in list.items.into_iter().flatten() {
-            let object = Object::parse(resource, kind, reply.slice_ref(item.get().as_bytes()))?;
-            listed.insert(object.key.clone());
-            if first { self.history.found(object) } else { self.history.stored(now, object) }
+        let (objects, revision) = Object::from_list(resource, reply)?;
+        let first = std::mem::replace(&mut self.observer(resource).revision, revision).is_empty();
+        let listed = objects.iter().map(|object| object.key.clone()).collect();
+        for object in objects {
+            if first { self.history.found(object) } else { self.history.stored(now, object, false) }
         }
         self.lose_all_but(now, resource, &listed, Presence::Gone);
         Ok(())
@@ -225,8 +201,9 @@ impl Gate {
         let lives = self.history.lives_of(resource).filter(|life| life.presence != Presence::Gone);
         let lost: Vec<_> =
             lives.map(|life| life.last.key.clone()).filter(|key| !kept.contains(key)).collect();
+        let revision = self.history.changes.last().map_or(0, |change| change.revision);
         for key in lost {
-            self.history.lost(now, &key, presence);
+            self.history.lost(now, &key, presence, revision, false);
         }
     }
 

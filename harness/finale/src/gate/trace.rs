@@ -33,7 +33,7 @@ impl Trace {
             Input::WatchOpened(ticket) => (ticket, "opened".to_owned()),
             Input::WatchLine(ticket, line) => (ticket, format!("event {}", digest(line))),
             Input::WatchEnded(ticket) => (ticket, "ended".to_owned()),
-            Input::Request { .. } | Input::Ended { .. } | Input::Fatal(_) => return,
+            _ => return,
         };
         let _ = writeln!(self.0, "{} #{ticket} {what}", now.as_millis());
     }

@@ -2,6 +2,8 @@
 
 mod authors;
 mod claim;
+mod moment;
+mod sightings;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,8 +11,11 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use claim::Claim;
-
+pub(crate) use self::{
+    claim::Claim,
+    moment::{Act, BUILT_INS, Mark, Moment, Party, Timeline},
+    sightings::{Knowledge, Sightings},
+};
 use crate::{
     api::{
         object::{Key, Object},
@@ -28,8 +33,10 @@ pub(crate) enum Who {
     Step {
         line: usize,
     },
-    /// By position among the scenario's controllers.
-    Controller(usize),
+    /// By position among the scenario's controllers, and then its actors.
+    Participant(usize),
+    /// By position in [`BUILT_INS`].
+    BuiltIn(usize),
 }
 
 /// A request for objects, and what came of it.
@@ -44,6 +51,9 @@ pub(crate) struct Call {
     /// Whether the refusal was the `cluster` backend's, to protect someone else's object.
     pub guarded: bool,
     pub claims: Vec<Claim>,
+    pub knowledge: Option<Knowledge>,
+    /// Its place in the timeline.
+    pub moment: Option<usize>,
 }
 
 /// One change to one object, as the gate's own watch saw it.
@@ -53,6 +63,10 @@ pub(crate) struct Change {
     pub before: Option<Arc<Object>>,
     pub object: Arc<Object>,
     pub removed: bool,
+    /// Orders changes across kinds, whose watches run apart.
+    pub revision: u64,
+    /// Whether the watch showed it. A list may show several changes as one.
+    pub is_exact: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,14 +94,23 @@ impl Life {
 #[derive(Debug)]
 pub(crate) struct Participant {
     pub name: String,
-    pub finalizers: Vec<String>,
+    /// The finalizers that it may remove, if it says.
+    pub finalizers: Option<Vec<String>>,
+    pub is_actor: bool,
     pub running: bool,
+    /// An actor whose `diesWith` has gone, or has yet to come.
+    pub is_dead: bool,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
-    pub controllers: Vec<Participant>,
+    pub participants: Vec<Participant>,
     pub ignored: Vec<Target>,
+    /// The objects that the scenario's endings name.
+    pub undecided: Vec<Target>,
+    pub sightings: Sightings,
+    /// Kept only where there are faults to match or to choose.
+    pub timeline: Option<Timeline>,
     pub calls: Vec<Call>,
     pub changes: Vec<Change>,
     /// The objects that the scenario or a controller wrote to.
@@ -127,7 +150,7 @@ impl History {
     }
 
     /// Written to by the run, or made for an owner in one of its namespaces, as a Deployment's Pods are.
-    fn is_the_runs(&self, object: &Object) -> bool {
+    pub fn is_the_runs(&self, object: &Object) -> bool {
         let is_touched = |name: &String| {
             self.touched.contains(&Key::cluster_scoped(Resource::namespaces(), name))
         };
@@ -151,6 +174,11 @@ impl History {
             && !self.ignored.iter().any(|target| target.includes(object))
     }
 
+    /// Whether the object is a subject that has the same state in every right ending.
+    pub fn is_decided(&self, object: &Object) -> bool {
+        self.is_subject(object) && !self.undecided.iter().any(|target| target.includes(object))
+    }
+
     /// Whether a change to this object means that the cluster has not settled.
     pub fn unsettles(&self, object: &Object) -> bool {
         !object.key.resource.is_leases() && self.is_subject(object)
@@ -163,11 +191,12 @@ impl History {
     }
 
     /// Records an object's new state, unless it is the known one.
-    pub fn stored(&mut self, at: Duration, object: Object) {
+    pub fn stored(&mut self, at: Duration, object: Object, is_exact: bool) {
+        let revision = object.meta.revision();
         let known = self.current(&object.key).cloned();
         match &known {
             Some(known) if known.meta.uid != object.meta.uid => {
-                self.lost(at, &object.key, Presence::Gone)
+                self.lost(at, &object.key, Presence::Gone, revision, false)
             }
             Some(known) if known.meta.revision() >= object.meta.revision() => return,
             _ => {}
@@ -178,11 +207,18 @@ impl History {
         let (before, object) = (same.map(|life| Arc::clone(&life.last)), Arc::new(object));
         let life = Life { last: Arc::clone(&object), presence: Presence::Exists, recreated };
         self.lives.insert(object.key.clone(), life);
-        self.changes.push(Change { at, before, object, removed: false });
+        self.changes.push(Change { at, before, object, removed: false, revision, is_exact });
     }
 
     /// Records that an object can no longer be read.
-    pub fn lost(&mut self, at: Duration, key: &Key, presence: Presence) {
+    pub fn lost(
+        &mut self,
+        at: Duration,
+        key: &Key,
+        presence: Presence,
+        revision: u64,
+        is_exact: bool,
+    ) {
         let Some(life) = self.lives.get_mut(key) else { return };
         if std::mem::replace(&mut life.presence, presence) == Presence::Exists {
             let object = Arc::clone(&life.last);
@@ -191,6 +227,8 @@ impl History {
                 before: Some(Arc::clone(&object)),
                 object,
                 removed: true,
+                revision,
+                is_exact,
             });
         }
     }
@@ -200,7 +238,8 @@ impl History {
             Who::Harness => "finale".to_owned(),
             Who::Setup => "setup".to_owned(),
             Who::Step { line } => format!("the step at line {line}"),
-            Who::Controller(index) => self.controllers[index].name.clone(),
+            Who::Participant(index) => self.participants[index].name.clone(),
+            Who::BuiltIn(index) => BUILT_INS[index].to_owned(),
         }
     }
 }

@@ -19,6 +19,31 @@ pub(crate) use self::{
 pub(crate) use self::{portable::*, threads::on_threads as in_processes};
 pub(crate) use threads::on_threads;
 
+/// One piece of work, isolated as [`in_processes`] would.
+pub(crate) fn in_process<T>(work: impl Fn() -> T + Sync) -> Result<T, String>
+where
+    T: Send + serde::Serialize + serde::de::DeserializeOwned,
+{
+    let mut only = Err("was not started".to_owned());
+    in_processes(
+        1,
+        1,
+        |_| work(),
+        |_, result| {
+            only = result;
+            std::ops::ControlFlow::Continue(())
+        },
+    );
+    only
+}
+
+/// Lets go of a simulated run's state. Where its process is about to end, freeing it is lost time.
+pub(crate) fn discard<T>(state: T) {
+    if IS_EXACT {
+        std::mem::forget(state);
+    }
+}
+
 /// Whether a seed replays byte for byte on this platform.
 pub(crate) const IS_EXACT: bool = cfg!(all(target_os = "linux", target_env = "gnu"));
 

@@ -9,10 +9,10 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Action, Edit, Expectation, Named, PatchBody, Refusals, Step, Tolerance};
+use super::{Action, Edit, Expectation, Fault, PatchBody, Step, Tolerance, tolerance};
 use crate::{
     scenario::{
-        expectation::{Details, EventPattern, Existence, Expected},
+        expectation::Expected,
         manifest::Manifest,
         reference::Reference,
         shapes::{At, OneOrMany, TextOr},
@@ -29,25 +29,62 @@ const MOST_STEPS: usize = 1_000_000;
 /// Its errors have no place until they reach the step that they belong to.
 type Result<T> = std::result::Result<T, Problem>;
 
-pub(super) struct Expander<'a> {
-    source: &'a Arc<Source>,
-    controllers: Vec<&'a str>,
+#[derive(Clone, Debug)]
+pub(super) struct Expander {
+    source: Arc<Source>,
+    /// The names of the controllers, then of the actors.
+    participants: Vec<String>,
     running: Vec<bool>,
+    /// The names of the faults that are in force.
+    unreleased: Vec<String>,
+    is_for_actor: bool,
     scope: Scope,
     files: BTreeMap<PathBuf, Vec<Manifest>>,
     expanded: usize,
 }
 
-impl<'a> Expander<'a> {
-    pub fn new(source: &'a Arc<Source>, controllers: &'a [Named]) -> Self {
+impl Expander {
+    pub fn new(source: &Arc<Source>, participants: Vec<String>) -> Self {
         Self {
-            source,
-            controllers: controllers.iter().map(|named| named.name.as_str()).collect(),
-            running: vec![true; controllers.len()],
+            source: Arc::clone(source),
+            running: vec![true; participants.len()],
+            participants,
+            unreleased: Vec::new(),
+            is_for_actor: false,
             scope: Scope::default(),
             files: BTreeMap::new(),
             expanded: 0,
         }
+    }
+
+    /// One for an actor's steps, which checks their expressions over `variables`.
+    pub fn rehearsing(&self, variables: &[&str]) -> Self {
+        let mut expander = Self::new(&self.source, Vec::new());
+        expander.is_for_actor = true;
+        expander.scope.is_rehearsal = true;
+        expander.scope.variables.extend(variables.iter().map(|&name| (name.into(), Value::Null)));
+        expander
+    }
+
+    pub fn with_variables(&self, variables: Vec<(String, Value)>) -> Self {
+        let mut expander = Self { expanded: 0, ..self.clone() };
+        (expander.scope.variables, expander.scope.is_rehearsal) = (variables, false);
+        expander
+    }
+
+    pub fn participants(&self) -> &[String] {
+        &self.participants
+    }
+
+    pub fn nested(&mut self, steps: &[At<written::Step>]) -> Result<Vec<Step>> {
+        steps.iter().map(|step| self.step(&step.value, step.line, false)).collect()
+    }
+
+    pub fn expectations(
+        &mut self,
+        expect: &BTreeMap<String, At<Expected>>,
+    ) -> Result<Vec<Expectation>> {
+        Expectation::read_all(expect, &self.source, &mut self.scope)
     }
 
     pub fn top_level(&mut self, steps: &At<Vec<At<written::Step>>>) -> Result<Vec<Step>> {
@@ -101,8 +138,9 @@ impl<'a> Expander<'a> {
             return Err(place.problem("only a top-level step can wait for the cluster to settle"));
         }
         let action = self.action(step).map_err(|problem| problem.or_at(&place))?;
-        let tolerance = tolerance(step, &action).map_err(|message| place.problem(message))?;
-        Ok(Step { place, action, tolerance, settles: step.settle.unwrap_or(true) })
+        let tolerance = tolerance::read(step, &action).map_err(|message| place.problem(message))?;
+        let settles = step.settle.unwrap_or(!matches!(action, Action::Arm(_)));
+        Ok(Step { place, action, tolerance, settles })
     }
 
     fn action(&mut self, step: &written::Step) -> Result<Action> {
@@ -111,8 +149,12 @@ impl<'a> Expander<'a> {
                 format!("`{first}` and `{second}` are two steps; start each with `- `").into()
             );
         }
-        if step.within.is_some() && step.expect.is_none() {
-            return Err("`within` belongs beside `expect`".to_owned().into());
+        if let Some(why) = step.actions().first().and_then(|action| step.misplaced_key(action)) {
+            return Err(why.into());
+        }
+        let directs = step.stop.is_some() || step.start.is_some() || step.release.is_some();
+        if self.is_for_actor && (directs || step.fault().is_some()) {
+            return Err("an actor cannot stop, start or disturb anyone".to_owned().into());
         }
         Ok(if let Some(manifests) = &step.apply {
             Action::Apply(self.manifests(manifests)?)
@@ -128,7 +170,9 @@ impl<'a> Expander<'a> {
             let edit = Edit::RemoveFinalizer(self.scope.text(name)?);
             Action::Edit { object: self.reference(object)?, edit }
         } else if let Some(expect) = &step.expect {
-            let within = step.within.map_or(DEFAULT_WITHIN, |span| span.0);
+            // An actor does not wait: it tries again later.
+            let default = if self.is_for_actor { Duration::ZERO } else { DEFAULT_WITHIN };
+            let within = step.within.map_or(default, |span| span.0);
             Action::Expect { expectations: self.expectations(expect)?, within }
         } else if let Some(span) = step.wait {
             Action::Wait(span.0)
@@ -140,6 +184,12 @@ impl<'a> Expander<'a> {
             self.parallel(branches)?
         } else if let Some(repeat) = &step.repeat {
             self.repeat(repeat)?
+        } else if let Some(fault) = step.fault() {
+            let fault = Fault::read(fault, step, &self.participants, &mut self.scope)?;
+            self.unreleased.extend(fault.name.clone());
+            Action::Arm(Box::new(fault))
+        } else if let Some(name) = &step.release {
+            self.release(name)?
         } else {
             return Err(format!("a step needs one of {}", ACTIONS.join(", ")).into());
         })
@@ -162,11 +212,20 @@ impl<'a> Expander<'a> {
         Ok(Action::Edit { object: self.reference(&patch.object)?, edit })
     }
 
+    fn release(&mut self, name: &str) -> Result<Action> {
+        let name = self.scope.text(name)?;
+        if !self.unreleased.contains(&name) {
+            return Err(spelling::unknown("fault in force", &name, &self.unreleased).into());
+        }
+        self.unreleased.retain(|other| *other != name);
+        Ok(Action::Release(name))
+    }
+
     fn switch(&mut self, name: &str, running: bool) -> Result<usize> {
         let name = self.scope.text(name)?;
-        let position = self.controllers.iter().position(|known| *known == name);
+        let position = self.participants.iter().position(|known| *known == name);
         let index =
-            position.ok_or_else(|| spelling::unknown("controller", &name, &self.controllers))?;
+            position.ok_or_else(|| spelling::unknown("controller", &name, &self.participants))?;
         if std::mem::replace(&mut self.running[index], running) == running {
             let state = if running { "running" } else { "stopped" };
             return Err(format!("{name} is already {state} here").into());
@@ -194,7 +253,7 @@ impl<'a> Expander<'a> {
         if let Some(shared) = { switched }.find(|controller| !seen.insert(*controller)) {
             return Err(format!(
                 "only one entry of a `parallel` may stop and start {}",
-                self.controllers[shared]
+                self.participants[shared]
             )
             .into());
         }
@@ -223,116 +282,9 @@ impl<'a> Expander<'a> {
         let mut steps = Vec::new();
         for index in 0..repeat.count {
             self.scope.variables.push((name.to_owned(), index.into()));
-            for step in &repeat.steps {
-                steps.push(self.step(&step.value, step.line, false)?);
-            }
+            steps.extend(self.nested(&repeat.steps)?);
             self.scope.variables.pop();
         }
         Ok(Action::Sequence(steps))
     }
-
-    fn expectations(
-        &mut self,
-        expect: &BTreeMap<String, At<Expected>>,
-    ) -> Result<Vec<Expectation>> {
-        let mut expectations = Vec::new();
-        for (object, expected) in expect {
-            let place = self.source.at(expected.line);
-            let expectation = self.expectation(object, &expected.value, place.clone());
-            expectations.push(expectation.map_err(|problem| problem.or_at(&place))?);
-        }
-        if expectations.is_empty() {
-            return Err("`expect` needs at least one object".to_owned().into());
-        }
-        expectations.sort_by_key(|expectation| expectation.place.line);
-        Ok(expectations)
-    }
-
-    fn expectation(
-        &mut self,
-        object: &str,
-        expected: &Expected,
-        place: Place,
-    ) -> Result<Expectation> {
-        let bare = Expectation {
-            place,
-            object: self.reference(object)?,
-            existence: None,
-            deleting: None,
-            finalizers: None,
-            matches: None,
-            cel: None,
-            count: None,
-            events: Vec::new(),
-            no_events: Vec::new(),
-        };
-        let Details { deleting, finalizers, matches, cel, count, events, no_events } =
-            match expected {
-                TextOr::Text(existence) => {
-                    return Ok(Expectation { existence: Some(*existence), ..bare });
-                }
-                TextOr::Other(details) => details,
-            };
-        let inspects =
-            deleting.is_some() || finalizers.is_some() || matches.is_some() || cel.is_some();
-        if !inspects && count.is_none() && events.is_empty() && no_events.is_empty() {
-            return Err("this expects nothing; write `present` if the object must exist"
-                .to_owned()
-                .into());
-        }
-        if inspects && *count == Some(0) {
-            return Err("with `count: 0` there is no object to check the rest against"
-                .to_owned()
-                .into());
-        }
-        let scope = &mut self.scope;
-        let finalizers =
-            finalizers.as_ref().map(|names| names.iter().map(|name| scope.text(name)).collect());
-        Ok(Expectation {
-            existence: inspects.then_some(Existence::Present),
-            deleting: *deleting,
-            finalizers: Option::<std::result::Result<_, _>>::transpose(finalizers)?,
-            matches: matches.as_ref().map(|subset| scope.object(subset)).transpose()?,
-            cel: cel
-                .as_ref()
-                .map(|cel| scope.text(cel).and_then(|cel| scope.compile(&cel)?.about("object")))
-                .transpose()?,
-            count: *count,
-            events: event_patterns(events, scope)?,
-            no_events: event_patterns(no_events, scope)?,
-            ..bare
-        })
-    }
-}
-
-fn event_patterns(events: &[TextOr<EventPattern>], scope: &mut Scope) -> Result<Vec<EventPattern>> {
-    let patterns = events.iter().map(|event| {
-        let (reason, severity, message) = match event {
-            TextOr::Text(reason) => (reason, None, None),
-            TextOr::Other(event) => (&event.reason, event.severity, event.message.as_ref()),
-        };
-        let message = message.map(|message| scope.text(message)).transpose()?;
-        Ok(EventPattern { reason: scope.text(reason)?, severity, message })
-    });
-    patterns.collect()
-}
-
-fn tolerance(step: &written::Step, action: &Action) -> std::result::Result<Tolerance, String> {
-    let (given, wrap): (_, fn(_) -> _) = match (&step.refused, &step.allow) {
-        (None, None) => return Ok(Tolerance::None),
-        (Some(given), None) => (given, Tolerance::Requires),
-        (None, Some(given)) => (given, Tolerance::Allows),
-        _ => return Err("a step takes either `refused` or `allow`".to_owned()),
-    };
-    if !matches!(action, Action::Apply(_) | Action::Edit { .. }) {
-        return Err("only apply, delete, patch and removeFinalizer can be refused".to_owned());
-    }
-    let refusals = given.entries().into_iter().map(|(refusal, _)| match refusal {
-        TextOr::Other(code @ 400..600) => Ok(code.to_string()),
-        TextOr::Other(code) => Err(format!("{code} is not the HTTP code of a refusal")),
-        TextOr::Text(text) if matches!(text.parse(), Ok(400..600)) => Ok(text.clone()),
-        TextOr::Text(reason) if Refusals::REASONS.contains(&reason.as_str()) => Ok(reason.clone()),
-        TextOr::Text(reason) => Err(spelling::unknown("reason", reason, &Refusals::REASONS)),
-    });
-    Ok(wrap(Refusals(refusals.collect::<std::result::Result<_, _>>()?)))
 }

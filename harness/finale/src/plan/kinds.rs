@@ -1,6 +1,6 @@
 //! Checks every kind that a plan names, before any backend starts.
 
-use super::{Action, Kinds, Plan};
+use super::{Action, Checks, Kinds, Plan};
 use crate::{
     api::catalog::{Catalog, Kind, KindError},
     scenario::{
@@ -41,8 +41,22 @@ fn references(plan: &Plan) -> Vec<(&Reference, &Place)> {
             Action::Expect { expectations, .. } => {
                 references.extend(expectations.iter().map(|each| (&each.object, &each.place)));
             }
+            Action::Arm(fault) => {
+                references.extend(fault.patterns().map(|each| (&each.object, &step.place)));
+            }
             _ => {}
         }
     }
+    for actor in &plan.actors {
+        let objects = actor.with.iter().map(|(_, object)| object).chain(&actor.dies_with);
+        references.extend(objects.chain([&actor.watch]).map(|object| (object, &actor.place)));
+    }
+    let Checks { invariants, endings, known_bugs, .. } = &plan.checks;
+    for each in invariants {
+        let objects = each.with.iter().map(|(_, object)| object).chain([&each.object]);
+        references.extend(objects.map(|object| (object, &each.place)));
+    }
+    references.extend(endings.iter().flatten().map(|each| (&each.object, &each.place)));
+    references.extend(known_bugs.iter().filter_map(|bug| Some((bug.object.as_ref()?, &bug.place))));
     references
 }

@@ -1,18 +1,30 @@
 //! A scenario made ready to play: files read, repeats expanded, and every name checked.
 
+mod actor;
+mod checks;
 mod expand;
+mod expectation;
+mod fault;
 mod kinds;
 mod step;
+mod tolerance;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-pub(crate) use step::{Action, Edit, Expectation, PatchBody, Refusals, Step, Tolerance};
-
 use self::expand::Expander;
+pub(crate) use self::{
+    actor::Actor,
+    checks::{Checks, Invariant, KnownBug},
+    expectation::Expectation,
+    fault::Fault,
+    step::{Action, Edit, PatchBody, Step},
+    tolerance::Tolerance,
+};
 use crate::{
     Controller, Settings,
     api::catalog::Catalog,
     controller::{Entry, Registry},
+    history::BUILT_INS,
     scenario::{
         ControllerEntry, Scenario,
         manifest::Manifest,
@@ -33,13 +45,17 @@ pub(crate) enum Kinds {
 
 #[derive(Debug)]
 pub(crate) struct Plan {
-    pub path: PathBuf,
+    pub source: Arc<Source>,
     pub description: Option<String>,
     pub controllers: Vec<Named>,
+    pub actors: Vec<Actor>,
+    /// The names of the controllers, then of the actors.
+    pub participants: Vec<String>,
     /// The CRDs that the controllers bring.
     pub crds: Vec<Manifest>,
     pub setup: Vec<Manifest>,
     pub steps: Vec<Step>,
+    pub checks: Checks,
     pub quiet: Option<Duration>,
     pub limit: Option<Duration>,
     pub ignore: Vec<(Reference, Place)>,
@@ -53,35 +69,39 @@ pub(crate) struct Named {
     pub name: String,
     pub place: Place,
     pub controller: Controller,
+    /// The options that it read as paths.
+    pub paths: Vec<PathBuf>,
 }
 
 impl Plan {
     pub fn load(source: &Arc<Source>, registry: &Registry, kinds: Kinds) -> Result<Self, Problem> {
         let scenario = parse(source)?;
-        let mut controllers: Vec<Named> = Vec::new();
-        for entry in &scenario.controllers {
-            let named = configure(entry, source, registry)?;
-            if controllers.iter().any(|other| other.name == named.name) {
-                let message =
-                    format!("two controllers are called `{}`; give one a `name`", named.name);
-                return Err(named.place.problem(message));
-            }
-            controllers.push(named);
-        }
-        let mut expander = Expander::new(source, &controllers);
+        let controllers = scenario.controllers.iter().map(|each| configure(each, source, registry));
+        let controllers: Vec<_> = controllers.collect::<Result<_, _>>()?;
+        let participants = names(&controllers, &scenario, source)?;
+        let mut expander = Expander::new(source, participants.clone());
         let setup = scenario.setup.as_ref().map(|setup| expander.manifests(setup)).transpose()?;
         let steps = expander.top_level(&scenario.steps)?;
+        let checks = Checks::read(&scenario, source, &mut expander)?;
+        let actors = scenario.actors.into_iter().map(|At { value, line }| {
+            let place = source.at(line);
+            Actor::read(value, &place, &expander).map_err(|problem| problem.or_at(&place))
+        });
+        let actors = actors.collect::<Result<_, _>>()?;
         let ignore = scenario.settle.ignore.iter().map(|entry| {
             let place = source.at(entry.line);
             Ok((entry.value.parse().map_err(|cause| place.problem(cause))?, place))
         });
         let mut plan = Self {
-            path: source.path.clone(),
+            source: Arc::clone(source),
             description: scenario.description,
             crds: brought_crds(&controllers)?,
             setup: setup.unwrap_or_default(),
             steps,
             controllers,
+            actors,
+            participants,
+            checks,
             quiet: scenario.settle.quiet.map(|span| span.0),
             limit: scenario.settle.limit.map(|span| span.0),
             ignore: ignore.collect::<Result<_, Problem>>()?,
@@ -99,7 +119,15 @@ impl Plan {
 
     /// Every step, nested ones included.
     fn all_steps(&self) -> impl Iterator<Item = &Step> {
-        self.steps.iter().flat_map(Step::with_nested)
+        let rehearsed = self.actors.iter().flat_map(|actor| &actor.rehearsal);
+        self.steps.iter().chain(rehearsed).flat_map(Step::with_nested)
+    }
+
+    pub fn faults(&self) -> impl Iterator<Item = (&Fault, &Place)> {
+        self.all_steps().filter_map(|step| match &step.action {
+            Action::Arm(fault) => Some((&**fault, &step.place)),
+            _ => None,
+        })
     }
 
     /// Every object that the scenario itself applies.
@@ -141,7 +169,29 @@ fn configure(
     let controller = factory(&settings)
         .and_then(|controller| settings.unread().map_or(Ok(controller), |why| Err(why.into())))
         .map_err(|cause| place.problem(format!("cannot set up {registered}: {cause}")))?;
-    Ok(Named { name: name.as_ref().unwrap_or(registered).clone(), place, controller })
+    let name = name.as_ref().unwrap_or(registered).clone();
+    Ok(Named { name, place, controller, paths: settings.into_paths() })
+}
+
+fn names(
+    controllers: &[Named],
+    scenario: &Scenario,
+    source: &Arc<Source>,
+) -> Result<Vec<String>, Problem> {
+    let controllers = controllers.iter().map(|named| (&named.name, named.place.clone()));
+    let actors = scenario.actors.iter().map(|actor| (&actor.value.name, source.at(actor.line)));
+    let mut names = Vec::new();
+    for (name, place) in controllers.chain(actors) {
+        if names.contains(name) {
+            return Err(place
+                .problem(format!("two controllers are called `{name}`; give one another `name`")));
+        }
+        if name == fault::STEPS || BUILT_INS.contains(&name.as_str()) {
+            return Err(place.problem(format!("faults use the name `{name}`; choose another")));
+        }
+        names.push(name.clone());
+    }
+    Ok(names)
 }
 
 fn brought_crds(controllers: &[Named]) -> Result<Vec<Manifest>, Problem> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     crd,
-    edit::read_and_write,
+    edit::{judge, read_and_write},
     stage::{Reply, Stage},
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
         request::{self, JSON, MERGE_PATCH, STRICT},
         status::Refusal,
     },
-    check::failure::{Failure, Fault},
+    check::failure::{Check, Failure, Fault},
     history::Who,
     plan::Tolerance,
     scenario::manifest::Manifest,
@@ -63,8 +63,9 @@ async fn one(
 
     let mut reply = create_or_update(stage, who, &key, &manifest.version, &object).await?;
     if reply.as_ref().is_err_and(|refusal| refusal.reason == "Deleting") {
-        let message = format!("cannot apply onto {}, which is deleting", key.label(&kind.name));
-        return Err(Failure::new(Fault::Check, message).about([key]));
+        let label = key.label(&kind.name);
+        let message = format!("cannot apply onto {label}, which is deleting");
+        return Err(Failure::of(Check::Refused, message).about(Some(key), label, "deleting"));
     }
     // Generators leave an empty status in a CRD, and only the server may fill it.
     let status = status
@@ -80,9 +81,7 @@ async fn one(
             )
             .await?;
     }
-    if let Some(objection) = tolerance.objection(&key.label(&kind.name), reply.as_ref().err()) {
-        return Err(Failure::new(Fault::Check, objection).about([key]));
-    }
+    judge(tolerance, Some(&key), key.label(&kind.name), reply.as_ref().err())?;
     match reply {
         Ok(stored) if manifest.is_crd() => crd::wait_until_served(stage, &key, &stored).await,
         Ok(stored) if key.resource.is_namespaces() => check_spec_finalizers(&object, &stored),
@@ -150,11 +149,10 @@ async fn fill_in_owners(
         stage.observe(&kind.resource, &kind.version).await?;
         let uid =
             stage.history().current(&key).map(|found| found.meta.uid.clone()).ok_or_else(|| {
-                let message = format!(
-                    "the owner {} does not exist, so its uid cannot be filled in",
-                    key.label(&kind.name)
-                );
-                Failure::new(Fault::Check, message).about([key.clone()])
+                let label = key.label(&kind.name);
+                let message =
+                    format!("the owner {label} does not exist, so its uid cannot be filled in");
+                Failure::of(Check::Refused, message).about(Some(key.clone()), label, "absent")
             })?;
         owner["uid"] = uid.into();
         if owner["apiVersion"].is_null() {

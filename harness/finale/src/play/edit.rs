@@ -9,11 +9,12 @@ use super::{
 };
 use crate::{
     api::{
+        object::Key,
         request::{self, JSON, JSON_PATCH, MERGE_PATCH, STRICT},
         route::escape,
         status::Refusal,
     },
-    check::failure::{Failure, Fault},
+    check::failure::{Check, Failure},
     history::Who,
     plan::{Edit, PatchBody, Tolerance},
     scenario::reference::Reference,
@@ -38,24 +39,30 @@ pub(super) async fn all(
             existing.map(|object| object.key.clone()).collect()
         }
     };
-    let nothing = Refusal::new(404, "NotFound", "no object matches");
-    if let Some(objection) =
-        tolerance.objection(&target.label(), Some(&nothing)).filter(|_| keys.is_empty())
-    {
-        return Err(Failure::new(Fault::Check, objection));
+    if keys.is_empty() {
+        let nothing = Refusal::new(404, "NotFound", "no object matches");
+        judge(tolerance, None, target.label(), Some(&nothing))?;
     }
     for key in keys {
         let reply = one(stage, who, &key.path(&target.kind.version), edit).await?;
-        if let Some(objection) =
-            tolerance.objection(&key.label(&target.kind.name), reply.as_ref().err())
-        {
-            return Err(Failure::new(Fault::Check, objection).about([key]));
-        }
+        judge(tolerance, Some(&key), key.label(&target.kind.name), reply.as_ref().err())?;
         if let (Ok(written), Edit::Patch { .. }, true) = (&reply, edit, key.resource.is_crds()) {
             crd::wait_until_served(stage, &key, written).await?;
         }
     }
     Ok(())
+}
+
+/// Fails unless the way that a write ended is one that its step allows.
+pub(super) fn judge(
+    tolerance: &Tolerance,
+    key: Option<&Key>,
+    label: String,
+    refusal: Option<&Refusal>,
+) -> Result<(), Failure> {
+    let Some(objection) = tolerance.objection(&label, refusal) else { return Ok(()) };
+    let reason = refusal.map_or("accepted", |refusal| &refusal.reason);
+    Err(Failure::of(Check::Refused, objection).about(key.cloned(), label, reason))
 }
 
 async fn one(stage: &Stage<'_>, who: Who, path: &str, edit: &Edit) -> Result<Reply, Failure> {

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::stage::Stage;
+use super::{settle, stage::Stage};
 use crate::{
     api::route::Resource,
     check::{
         expectation::mismatches,
-        failure::{Failure, Fault, Mismatch},
+        failure::{Check, Failure, Mismatch},
     },
     plan::Expectation,
     scenario::reference::Target,
@@ -17,18 +17,21 @@ pub(super) async fn eventually(
     stage: &Stage<'_>,
     expectations: &[Expectation],
     within: Duration,
+    allows_for_faults: bool,
 ) -> Result<(), Failure> {
-    let deadline = stage.now() + within;
+    let began = stage.now();
     let targets = targets(stage, expectations).await?;
     loop {
         let unmet = unmet(stage, expectations, &targets);
         if unmet.is_empty() {
             return Ok(());
         }
+        let start = if allows_for_faults { began.max(settle::recovered_at(stage)) } else { began };
+        let deadline = start + within;
         if stage.now() >= deadline {
             let summary =
                 format!("this did not come true within {}", humantime::format_duration(within));
-            return Err(Failure::new(Fault::Check, summary).with(unmet));
+            return Err(Failure::of(Check::Expect, summary).with(unmet));
         }
         // An object joins a set when it changes, or when a reply shows it to be the run's.
         let news = || stage.history().changes.len() + stage.history().touched.len();
@@ -48,11 +51,31 @@ pub(super) async fn still(stage: &Stage<'_>, expectations: &[Expectation]) -> Re
     if unmet.is_empty() {
         return Ok(());
     }
-    Err(Failure::new(
-        Fault::Check,
+    Err(Failure::of(Check::Expect,
         "this came true, but no longer was once the cluster had settled; to wait for a passing state, add `settle: false`",
     )
     .with(unmet))
+}
+
+/// Leaves the objects that the scenario's endings name out of the end state.
+pub(super) async fn set_endings_apart(stage: &Stage<'_>) -> Result<(), Failure> {
+    for ending in &stage.plan.checks.endings {
+        let targets = targets(stage, ending).await?;
+        stage.gate.borrow_mut().history.undecided.extend(targets);
+    }
+    Ok(())
+}
+
+/// Fails unless one of the scenario's endings holds, and then shows the nearest.
+pub(super) async fn one_ending(stage: &Stage<'_>) -> Result<(), Failure> {
+    let mut gaps = Vec::new();
+    for ending in &stage.plan.checks.endings {
+        gaps.push(unmet(stage, ending, &targets(stage, ending).await?));
+    }
+    let nearest = gaps.into_iter().min_by_key(Vec::len).unwrap_or_default();
+    let Some(place) = nearest.first().map(|mismatch| mismatch.place.clone()) else { return Ok(()) };
+    let summary = "the run came to none of the scenario's endings; this is the nearest";
+    Err(Failure::of(Check::Endings, summary).or_at(&place).with(nearest))
 }
 
 async fn targets(stage: &Stage<'_>, expectations: &[Expectation]) -> Result<Vec<Target>, Failure> {
@@ -77,5 +100,6 @@ fn unmet(stage: &Stage<'_>, expectations: &[Expectation], targets: &[Target]) ->
         .iter()
         .zip(targets)
         .flat_map(|(each, target)| mismatches(each, target, &history))
+        .filter(|mismatch| !(mismatch.lacks_event && stage.variation.may_lose_events))
         .collect()
 }

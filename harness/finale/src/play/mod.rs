@@ -1,26 +1,33 @@
 //! Plays a plan against a backend.
 
+mod actor;
 mod apply;
 mod crd;
 mod discover;
 mod edit;
 mod evidence;
 mod expect;
+mod faults;
+mod feed;
 mod owed;
+mod script;
 mod settle;
 mod stage;
 mod steps;
 
 use std::{collections::BTreeSet, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use self::stage::Stage;
 use crate::{
+    api::catalog::Catalog,
     backend::Real,
     check::failure::Failure,
     driver::{Driver, RealTime, VirtualTime},
-    gate::Trace,
-    history::{History, Who},
-    plan::{Kinds, Plan, Tolerance},
+    gate::Armed,
+    history::History,
+    plan::{Kinds, Plan, Step},
 };
 
 #[derive(Clone, Debug)]
@@ -39,10 +46,43 @@ impl Backend {
     }
 }
 
+/// What sets one run of a plan apart from another.
 #[derive(Debug, Default)]
+pub(crate) struct Variation {
+    pub seed: u64,
+    /// Faults and releases, each to be played before the top-level step at this position.
+    pub added: Vec<(usize, Step)>,
+    /// Events are best effort, so after an added error or crash none is owed.
+    pub may_lose_events: bool,
+    /// Keeps a timeline and checkpoints.
+    pub is_explored: bool,
+    pub traced: bool,
+}
+
+impl Variation {
+    fn needs_timeline(&self, plan: &Plan) -> bool {
+        self.is_explored || plan.faults().next().is_some()
+    }
+}
+
+/// How things stood as a step began on a settled cluster, or as the run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Checkpoint {
+    /// A digest of the surviving objects.
+    pub state: u64,
+    /// How many holds and lags had outlasted a step.
+    pub carried: usize,
+}
+
+#[derive(Debug)]
 pub(crate) struct Run {
     pub history: History,
+    pub catalog: Catalog,
     pub failure: Option<Failure>,
+    pub faults: Vec<Armed>,
+    pub checkpoints: Vec<Checkpoint>,
+    /// How many holds and lags that outlast a step were in force at the end.
+    pub carried: usize,
     /// How long nothing had changed when the run ended.
     pub quiet_for: Duration,
     /// What could not be cleaned up.
@@ -51,45 +91,33 @@ pub(crate) struct Run {
     pub trace: String,
 }
 
-pub(crate) fn play(plan: &Plan, backend: &Backend, seed: u64, traced: bool) -> Run {
+/// Fails only if the run could not begin.
+pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Result<Run, Failure> {
     let (driver, existing_crds): (Box<dyn Driver>, _) = match backend {
-        Backend::Sim => (Box::new(VirtualTime::new(seed, plan.entries())), BTreeSet::new()),
-        Backend::Real(real) => match RealTime::start(real, plan) {
-            Ok((driver, existing_crds)) => (Box::new(driver), existing_crds),
-            Err(failure) => return Run { failure: Some(failure), ..Run::default() },
-        },
+        Backend::Sim => {
+            let gates_steps = variation.needs_timeline(plan);
+            let driver = VirtualTime::new(variation.seed, plan.entries(), gates_steps);
+            (Box::new(driver), BTreeSet::new())
+        }
+        Backend::Real(real) => {
+            faults::check_for_real_backend(plan)?;
+            let (driver, existing_crds) = RealTime::start(real, plan)?;
+            (Box::new(driver), existing_crds)
+        }
     };
-    let stage = Stage::new(plan, driver, existing_crds);
-    stage.gate.borrow_mut().trace = traced.then(Trace::default);
-    let failure = stage.run(script(&stage)).err();
+    let stage = Stage::new(plan, variation, driver, existing_crds);
+    let failure = stage.run(script::play(&stage)).err();
     let (gate, mut driver) = (stage.gate.into_inner(), stage.driver.into_inner());
     let quiet_for = driver.now() - gate.activity.last;
-    Run {
+    Ok(Run {
         history: gate.history,
+        catalog: stage.catalog.into_inner(),
         failure,
+        carried: gate.faults.carried(),
+        faults: gate.faults.armed,
+        checkpoints: stage.checkpoints.into_inner(),
         quiet_for,
         leftovers: driver.finish(),
         trace: gate.trace.unwrap_or_default().0,
-    }
-}
-
-async fn script(stage: &Stage<'_>) -> Result<(), Failure> {
-    let plan = stage.plan;
-    if plan.kinds == Kinds::Discovered {
-        discover::learn_kinds(stage).await?;
-    }
-    apply::all(stage, Who::Harness, &plan.crds, &Tolerance::None).await?;
-    for (reference, place) in &plan.ignore {
-        let target = stage.target(reference).await.map_err(|failure| failure.or_at(place))?;
-        stage.gate.borrow_mut().history.ignored.push(target);
-    }
-    apply::all(stage, Who::Setup, &plan.setup, &Tolerance::None).await?;
-    for controller in 0..plan.controllers.len() {
-        stage.gate.borrow_mut().start(stage.now(), controller);
-    }
-    settle::settle(stage).await?;
-    for step in &plan.steps {
-        steps::top_level(stage, step).await?;
-    }
-    settle::settle(stage).await
+    })
 }

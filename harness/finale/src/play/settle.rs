@@ -2,30 +2,77 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{evidence, owed, stage::Stage};
+use super::{actor, evidence, owed, stage::Stage};
 use crate::{
     api::object::Key,
-    check::failure::{Failure, Fault},
+    check::failure::{Check, Failure},
     driver::ControlPlaneState,
 };
 
 /// With no controller running, this covers the server's own caches of webhooks and CRDs.
 const LEAST_QUIET: Duration = Duration::from_millis(200);
+/// For a controller that declares no window.
+const DEFAULT_QUIET: Duration = Duration::from_secs(3);
+/// Longer than the 1,000 s at which the usual backoff stops growing.
+const LONGEST_RETRY: Duration = Duration::from_secs(1200);
 const POLL: Duration = Duration::from_millis(50);
 /// How often one object may change while settling, beside ten times for each object in the run.
 const RESTLESS: usize = 1000;
 
 pub(super) async fn settle(stage: &Stage<'_>) -> Result<(), Failure> {
-    let window = quiet_window(stage);
-    let limit = stage.plan.limit.unwrap_or(Duration::from_secs(300) + window * 10);
-    let deadline = stage.now() + limit;
-    let mut tally = Tally { counted: stage.history().changes.len(), changes: BTreeMap::new() };
+    quieten(stage).await?;
+    if may_be_backing_off(stage) {
+        stage.sleep(LONGEST_RETRY).await;
+        quieten(stage).await?;
+    }
+    stage.settled_setbacks.set(stage.gate.borrow().setbacks);
+    Ok(())
+}
+
+/// Waits until nothing moves but what holds have caught, or until `is_moot`.
+pub(super) async fn rest(stage: &Stage<'_>, is_moot: impl Fn() -> bool) {
+    while let wait = remaining(stage, quiet_window(stage))
+        && !wait.is_zero()
+        && stage.within(wait, || is_moot().then_some(())).await.is_none()
+    {}
+}
+
+/// By when the participants have had their time to get over every fault and conflict so far.
+pub(super) fn recovered_at(stage: &Stage<'_>) -> Duration {
+    let gate = stage.gate.borrow();
+    let last = if gate.is_disturbed() { Some(stage.now()) } else { gate.disturbed_at };
+    if may_be_backing_off(stage) {
+        last.unwrap_or_default().max(stage.phase_began.get()) + LONGEST_RETRY
+    } else {
+        last.map_or(Duration::ZERO, |last| last + quiet_window(stage))
+    }
+}
+
+/// A disturbance can put a controller into a backoff that its undisturbed runs never show. Only the
+/// simulator can wait that out, and only a controller that declares no window needs it.
+fn may_be_backing_off(stage: &Stage<'_>) -> bool {
+    let (plan, gate) = (stage.plan, stage.gate.borrow());
+    stage.is_virtual
+        && (stage.variation.seed != 0 || gate.disturbed_at.is_some())
+        && gate.setbacks > stage.settled_setbacks.get()
+        && plan.quiet.is_none()
+        && plan.controllers.iter().any(|named| named.controller.quiet.is_none())
+}
+
+async fn quieten(stage: &Stage<'_>) -> Result<(), Failure> {
+    let limit = stage.plan.limit.unwrap_or(Duration::from_secs(300) + quiet_window(stage) * 10);
+    let mut tally = Tally::new(stage, limit);
     loop {
         let activity = stage.gate.borrow().activity.count;
         if stage.settled_at.get() == Some(activity) {
             return Ok(());
         }
-        let wait = match remaining(stage, window) {
+        if stage.gate.borrow().faults.will_release() {
+            stage.until(|| (!stage.gate.borrow().faults.will_release()).then_some(())).await;
+            tally = Tally::new(stage, limit);
+            continue;
+        }
+        let wait = match remaining(stage, quiet_window(stage)) {
             Duration::ZERO if is_confirmed(stage).await? => {
                 stage.settled_at.set(Some(activity));
                 continue;
@@ -33,25 +80,30 @@ pub(super) async fn settle(stage: &Stage<'_>) -> Result<(), Failure> {
             Duration::ZERO => POLL,
             wait => wait,
         };
-        if let Some(failure) = tally.verdict(stage, (stage.now() >= deadline).then_some(limit)) {
-            return Err(failure);
+        if let Some(failure) = tally.verdict(stage) {
+            let is_waived = stage.plan.checks.waived.contains(&Check::Settles);
+            return if is_waived { Ok(()) } else { Err(failure) };
         }
-        stage.sleep(wait.min(deadline.saturating_sub(stage.now()))).await;
+        stage.sleep(wait.min(tally.deadline(stage).saturating_sub(stage.now()))).await;
     }
 }
 
 fn quiet_window(stage: &Stage<'_>) -> Duration {
     let history = stage.history();
-    let running =
-        stage.plan.controllers.iter().zip(&history.controllers).filter(|(_, now)| now.running);
-    let declared = running.map(|(named, _)| named.controller.quiet).max();
+    let controllers = stage.plan.controllers.iter();
+    let windows = controllers.map(|named| named.controller.quiet.unwrap_or(DEFAULT_QUIET));
+    let windows = windows.chain(std::iter::repeat(actor::QUIET));
+    let running = windows.zip(&history.participants).filter(|(_, now)| now.running);
+    let declared = running.map(|(window, _)| window).max();
     stage.plan.quiet.or(declared).unwrap_or_default().max(LEAST_QUIET)
 }
 
 /// How long to wait before looking again, or zero if everything seems to be at rest.
 fn remaining(stage: &Stage<'_>, window: Duration) -> Duration {
     let (now, gate) = (stage.now(), stage.gate.borrow());
-    let quiet = gate.activity.remaining(now, window);
+    let restarted = gate.down_until().map(|at| at + window);
+    let busy_until = stage.paused_until.get().max(restarted.unwrap_or_default());
+    let quiet = gate.activity.remaining(now, window).max(busy_until.saturating_sub(now));
     if !quiet.is_zero() {
         return quiet;
     }
@@ -84,12 +136,24 @@ async fn is_confirmed(stage: &Stage<'_>) -> Result<bool, Failure> {
 
 /// How often each object has changed since settling began.
 struct Tally {
+    began: Duration,
+    limit: Duration,
     counted: usize,
     changes: BTreeMap<Key, usize>,
 }
 
 impl Tally {
-    fn verdict(&mut self, stage: &Stage<'_>, expired: Option<Duration>) -> Option<Failure> {
+    fn new(stage: &Stage<'_>, limit: Duration) -> Self {
+        let counted = stage.history().changes.len();
+        Self { began: stage.now(), limit, counted, changes: BTreeMap::new() }
+    }
+
+    fn deadline(&self, stage: &Stage<'_>) -> Duration {
+        self.began.max(stage.gate.borrow().disturbed_at.unwrap_or_default()) + self.limit
+    }
+
+    fn verdict(&mut self, stage: &Stage<'_>) -> Option<Failure> {
+        let expired = (stage.now() >= self.deadline(stage)).then_some(self.limit);
         let history = stage.history();
         let mut most = 0;
         for change in history.changes[self.counted..]
@@ -104,18 +168,22 @@ impl Tally {
         if expired.is_none() && most < RESTLESS + 10 * history.touched.len() {
             return None;
         }
-        let mut summary = match expired {
+        let summary = match expired {
             Some(limit) => {
                 format!("the cluster did not settle within {}", humantime::format_duration(limit))
             }
             None => "the cluster never settles".to_owned(),
         };
         let busiest = self.changes.iter().max_by_key(|(_, count)| **count);
-        if let Some((life, count)) =
-            busiest.and_then(|(key, count)| Some((history.life(key)?, count)))
-        {
-            summary += &format!(": {} changed {count} times", life.last.label());
-        }
-        Some(Failure::new(Fault::Check, summary).about(busiest.map(|(key, _)| key.clone())))
+        let busiest = busiest.and_then(|(key, count)| Some((&history.life(key)?.last, count)));
+        let Some((object, count)) = busiest else {
+            return Some(Failure::of(Check::Settles, summary));
+        };
+        let summary = format!("{summary}: {} changed {count} times", object.label());
+        Some(Failure::of(Check::Settles, summary).about(
+            Some(object.key.clone()),
+            object.label(),
+            "restless",
+        ))
     }
 }

@@ -12,12 +12,13 @@ use std::{
 use futures::channel::oneshot;
 use serde_json::Value;
 
+use super::{Checkpoint, Variation};
 use crate::{
     api::{Request, catalog::Catalog, route::Resource, status::Refusal},
-    check::failure::{Failure, Fault},
-    driver::Driver,
-    gate::{Answer, Fatal, Gate},
-    history::{History, Participant, Who},
+    check::failure::{Check, Failure, Fault},
+    driver::{ControlPlaneState, Driver},
+    gate::{Answer, Fatal, Gate, Output, Trace},
+    history::{History, Participant, Timeline, Who},
     interrupt,
     plan::Plan,
     scenario::reference::{Reference, Target},
@@ -31,6 +32,8 @@ pub(super) type Reply = Result<Value, Refusal>;
 
 pub(super) struct Stage<'a> {
     pub plan: &'a Plan,
+    pub variation: &'a Variation,
+    pub is_virtual: bool,
     pub gate: RefCell<Gate>,
     pub driver: RefCell<Box<dyn Driver>>,
     pub catalog: RefCell<Catalog>,
@@ -40,25 +43,51 @@ pub(super) struct Stage<'a> {
     pub collected_crds: RefCell<BTreeSet<String>>,
     /// The activity count at which the cluster last settled.
     pub settled_at: Cell<Option<u64>>,
+    /// The gate's count of setbacks at that time.
+    pub settled_setbacks: Cell<u64>,
+    pub phase_began: Cell<Duration>,
+    /// When the last `wait` that has begun ends.
+    pub paused_until: Cell<Duration>,
+    pub checkpoints: RefCell<Vec<Checkpoint>>,
     wake_at: Cell<Duration>,
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(plan: &'a Plan, driver: Box<dyn Driver>, existing_crds: BTreeSet<String>) -> Self {
+    pub fn new(
+        plan: &'a Plan,
+        variation: &'a Variation,
+        driver: Box<dyn Driver>,
+        existing_crds: BTreeSet<String>,
+    ) -> Self {
         let mut gate = Gate::default();
-        gate.history.controllers.extend(plan.controllers.iter().map(|named| Participant {
-            name: named.name.clone(),
-            finalizers: named.controller.finalizers.clone(),
-            running: false,
-        }));
+        let controllers = plan.controllers.iter().map(|named| named.controller.finalizers.clone());
+        let actors = plan.actors.iter().map(|actor| actor.finalizer.clone().map(|own| vec![own]));
+        for (index, finalizers) in controllers.chain(actors).enumerate() {
+            gate.history.participants.push(Participant {
+                name: plan.participants[index].clone(),
+                finalizers,
+                is_actor: index >= plan.controllers.len(),
+                running: false,
+                is_dead: false,
+            });
+        }
+        gate.history.timeline = variation.needs_timeline(plan).then(Timeline::default);
+        gate.trace = variation.traced.then(Trace::default);
+        gate.restarts_ended = plan.checks.waived.contains(&Check::KeepsRunning);
         Self {
             plan,
+            variation,
+            is_virtual: driver.control_plane() != ControlPlaneState::Unknown,
             gate: RefCell::new(gate),
             driver: RefCell::new(driver),
             catalog: RefCell::new(plan.catalog.clone()),
             existing_crds,
             collected_crds: RefCell::default(),
             settled_at: Cell::default(),
+            settled_setbacks: Cell::default(),
+            phase_began: Cell::default(),
+            paused_until: Cell::default(),
+            checkpoints: RefCell::default(),
             wake_at: Cell::default(),
         }
     }
@@ -78,10 +107,14 @@ impl<'a> Stage<'a> {
             }
             let (mut gate, mut driver) = (self.gate.borrow_mut(), self.driver.borrow_mut());
             let gate_due = gate.tick(driver.now()).unwrap_or(Duration::MAX);
+            let mut deadline = gate_due.min(self.wake_at.get());
             while let Some(output) = gate.next_output() {
+                if matches!(output, Output::Stir) {
+                    deadline = Duration::ZERO;
+                }
                 driver.perform(output);
             }
-            if let Some(input) = driver.next_input(gate_due.min(self.wake_at.get())) {
+            if let Some(input) = driver.next_input(deadline) {
                 gate.receive(driver.now(), input);
             }
         }
@@ -94,7 +127,10 @@ impl<'a> Stage<'a> {
         Some(match self.gate.borrow_mut().fatal.take()? {
             Fatal::Crashed { controller, how } => {
                 let named = &self.plan.controllers[controller];
-                Failure::new(Fault::Check, format!("{} {how}", named.name)).or_at(&named.place)
+                let way = how.split(':').next().unwrap_or_default();
+                Failure::of(Check::KeepsRunning, format!("{} {how}", named.name))
+                    .or_at(&named.place)
+                    .about(None, named.name.clone(), way)
             }
             Fatal::Unmodelled(message) => Failure::new(Fault::Input, message),
             Fatal::Backend(message) => Failure::new(Fault::Backend, message),
@@ -115,7 +151,7 @@ impl<'a> Stage<'a> {
         limit: Duration,
         mut probe: impl FnMut() -> Option<T>,
     ) -> Option<T> {
-        let deadline = self.now() + limit;
+        let deadline = self.now().saturating_add(limit);
         poll_fn(|_| match probe() {
             None if self.now() < deadline => {
                 self.wake_at.set(self.wake_at.get().min(deadline));
@@ -130,21 +166,51 @@ impl<'a> Stage<'a> {
         self.within(span, || None::<()>).await;
     }
 
+    /// Waits for `probe` to give something.
+    pub async fn until<T>(&self, mut probe: impl FnMut() -> Option<T>) -> T {
+        poll_fn(|_| probe().map_or(Poll::Pending, Poll::Ready)).await
+    }
+
+    /// Sleeps as a step does: the cluster is not at rest before the steps after it have played.
+    pub async fn pause(&self, who: Who, span: Duration) {
+        self.paused_until.set(self.paused_until.get().max(self.now() + span));
+        self.sleep(span).await;
+        let mut gate = self.gate.borrow_mut();
+        if gate.faults.will_release() || matches!(who, Who::Participant(_)) {
+            gate.activity.note(self.now());
+        }
+    }
+
+    /// Sends a request, and waits for the start of its answer.
+    pub async fn ask(&self, who: Who, request: &Request) -> Result<Answer, Failure> {
+        let (answer, mut answered) = oneshot::channel();
+        self.gate.borrow_mut().submit(self.now(), who, request.clone(), answer);
+        loop {
+            let began = self.now();
+            let answer = self.within(SERVER_PATIENCE, || answered.try_recv().ok().flatten()).await;
+            let gate = self.gate.borrow();
+            match answer {
+                Some(answer) => return Ok(answer),
+                None if gate.faults.is_holding() || gate.disturbed_at >= Some(began) => {}
+                None => {
+                    return Err(silent_server(&format!("{} {}", request.method(), request.uri())));
+                }
+            }
+        }
+    }
+
     /// Sends a request. Returns once the history shows its effect, so that the next step sees it.
     pub async fn call(&self, who: Who, request: Request) -> Result<Reply, Failure> {
         let give_up = self.now() + SERVER_PATIENCE;
         loop {
-            let (answer, mut answered) = oneshot::channel();
-            self.gate.borrow_mut().submit(self.now(), who, request.clone(), answer);
-            let answer = self.within(SERVER_PATIENCE, || answered.try_recv().ok().flatten()).await;
-            let Some(Answer::Complete(response, claims)) = answer else {
+            let Answer::Complete(response, claims) = self.ask(who, &request).await? else {
                 return Err(silent_server(&format!("{} {}", request.method(), request.uri())));
             };
             match Refusal::of(&response) {
                 Some(refusal) if refusal.code == 429 && self.now() < give_up => {
                     self.sleep(Duration::from_millis(50)).await;
                 }
-                Some(refusal) if refusal.code == 502 => {
+                Some(refusal) if refusal.is_unreachable() => {
                     return Err(Failure::new(Fault::Backend, refusal.message));
                 }
                 Some(refusal) => return Ok(Err(refusal)),
@@ -185,9 +251,7 @@ impl<'a> Stage<'a> {
 
     /// Resolves a reference, and follows its kind.
     pub async fn target(&self, reference: &Reference) -> Result<Target, Failure> {
-        let kind =
-            self.catalog.borrow().resolve(&reference.kind).map_err(|cause| cause.to_string());
-        let target = kind.and_then(|kind| reference.resolve(kind));
+        let target = reference.resolve_in(&self.catalog.borrow());
         let target = target.map_err(|cause| Failure::new(Fault::Input, cause))?;
         self.observe(&target.kind.resource, &target.kind.version).await?;
         Ok(target)

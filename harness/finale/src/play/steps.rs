@@ -5,7 +5,7 @@ use futures::{
     future::{LocalBoxFuture, select_all},
 };
 
-use super::{apply, edit, expect, settle::settle, stage::Stage};
+use super::{apply, edit, expect, faults, settle::settle, stage::Stage};
 use crate::{
     check::failure::Failure,
     history::Who,
@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(super) async fn top_level(stage: &Stage<'_>, step: &Step) -> Result<(), Failure> {
-    play(stage, step).await?;
+    play(stage, None, step).await?;
     if !step.settles {
         return Ok(());
     }
@@ -28,31 +28,38 @@ pub(super) async fn top_level(stage: &Stage<'_>, step: &Step) -> Result<(), Fail
     Ok(())
 }
 
-fn play<'a>(stage: &'a Stage<'_>, step: &'a Step) -> LocalBoxFuture<'a, Result<(), Failure>> {
-    act(stage, step)
+/// Plays a step of the scenario's own, or of `actor`.
+pub(super) fn play<'a>(
+    stage: &'a Stage<'_>,
+    actor: Option<Who>,
+    step: &'a Step,
+) -> LocalBoxFuture<'a, Result<(), Failure>> {
+    act(stage, actor, step)
         .map(|result| result.map_err(|failure| failure.or_at(&step.place)))
         .boxed_local()
 }
 
-async fn act(stage: &Stage<'_>, step: &Step) -> Result<(), Failure> {
-    let (who, tolerance) = (Who::Step { line: step.place.line }, &step.tolerance);
+async fn act(stage: &Stage<'_>, actor: Option<Who>, step: &Step) -> Result<(), Failure> {
+    let (who, tolerance) = (actor.unwrap_or(Who::Step { line: step.place.line }), &step.tolerance);
     match &step.action {
         Action::Apply(manifests) => apply::all(stage, who, manifests, tolerance).await?,
         Action::Edit { object, edit } => edit::all(stage, who, object, edit, tolerance).await?,
         Action::Expect { expectations, within } => {
-            expect::eventually(stage, expectations, *within).await?
+            expect::eventually(stage, expectations, *within, actor.is_none()).await?
         }
-        Action::Wait(span) => stage.sleep(*span).await,
+        Action::Wait(span) => stage.pause(who, *span).await,
+        Action::Arm(fault) => faults::arm(stage, fault, &step.place).await?,
+        Action::Release(name) => stage.gate.borrow_mut().release(stage.now(), name),
         Action::Stop(controller) => stage.gate.borrow_mut().stop(*controller),
         Action::Start(controller) => stage.gate.borrow_mut().start(stage.now(), *controller),
         Action::Sequence(steps) => {
             for step in steps {
-                play(stage, step).await?;
+                play(stage, actor, step).await?;
             }
         }
         Action::Parallel(branches) => {
             let mut unfinished: Vec<_> =
-                branches.iter().map(|branch| play(stage, branch)).collect();
+                branches.iter().map(|branch| play(stage, actor, branch)).collect();
             while !unfinished.is_empty() {
                 let (result, _, rest) = select_all(unfinished).await;
                 result?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{author_name, finalizer_changes, seconds};
+use super::seconds;
 use crate::{
     api::object::Object,
     check::holds::{CRD_CLEANUP, FOREGROUND, Holds},
@@ -92,12 +92,12 @@ impl<'a> Chain<'a> {
     fn origin(&self, object: &Object, name: &String) -> String {
         let mut changes = self.history.changes.iter().zip(self.authors);
         let added = changes.rfind(|(change, _)| {
-            change.object.meta.uid == object.meta.uid && finalizer_changes(change).0.contains(&name)
+            change.object.meta.uid == object.meta.uid && change.finalizers().0.contains(&name)
         });
         added.map_or(", there before the run".to_owned(), |(change, call)| {
             format!(
                 ", last added by {} at {}",
-                author_name(self.history, change, *call),
+                self.history.author_name(change, *call),
                 seconds(change.at)
             )
         })
@@ -106,10 +106,13 @@ impl<'a> Chain<'a> {
     fn removers(&self, name: &String) -> String {
         let removers = self
             .history
-            .controllers
+            .participants
             .iter()
-            .filter(|controller| controller.finalizers.contains(name));
+            .filter(|controller| controller.finalizers.iter().flatten().any(|own| own == name));
         let clauses = removers.map(|controller| match controller.running {
+            true if controller.is_dead => {
+                format!("; {} could remove it, but has died", controller.name)
+            }
             true => format!("; {} is running and has not removed it", controller.name),
             false => format!("; {} could remove it, but is stopped", controller.name),
         });

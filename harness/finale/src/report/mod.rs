@@ -1,21 +1,33 @@
 //! Explains a run in text. Nothing here does I/O.
 
 mod chain;
+mod timeline;
 mod writes;
 
 use std::{collections::BTreeSet, fmt::Write, time::Duration};
 
 use crate::{
     api::object::Key,
-    check::failure::{Failure, Mismatch},
-    history::{Change, History},
+    check::failure::{Check, Failure, Fault, Mismatch},
+    plan::Plan,
     play::Run,
 };
 
+const MOST_FAILURES: usize = 3;
 const MOST_MISMATCHES: usize = 10;
 
 /// Where the run failed, what was expected, and how things came to be as they are.
-pub(crate) fn failure(failure: &Failure, run: &Run) -> String {
+pub(crate) fn failures(failures: &[&Failure], run: &Run) -> String {
+    let shown = failures.iter().take(MOST_FAILURES);
+    let mut parts = Vec::from_iter(shown.clone().map(|each| failure(each)));
+    if failures.len() > MOST_FAILURES {
+        parts.push(format!("... and {} more errors", failures.len() - MOST_FAILURES));
+    }
+    let culprits = shown.flat_map(|failure| failure.culprits.iter().take(MOST_MISMATCHES));
+    parts.join("\n\n") + &story(run, culprits.filter_map(|each| each.key.clone()).collect())
+}
+
+pub(crate) fn failure(failure: &Failure) -> String {
     let mut text = match failure.place.as_ref().or(failure.manifest.as_ref()) {
         Some(place) => place.annotate(&failure.summary),
         None => format!("error: {}", failure.summary),
@@ -35,7 +47,12 @@ pub(crate) fn failure(failure: &Failure, run: &Run) -> String {
     if let Some(more @ 1..) = failure.mismatches.len().checked_sub(MOST_MISMATCHES) {
         let _ = write!(text, "\n\n... and {more} more");
     }
-    text + &story(run, failure.objects.iter().take(MOST_MISMATCHES).cloned().collect())
+    if failure.fault == Fault::Check
+        && matches!(failure.check, Check::OwnFinalizers | Check::SeenUid)
+    {
+        let _ = write!(text, "\n  This breaks the invariant {}.", failure.check.name());
+    }
+    text
 }
 
 /// The writes around `objects` (all writes if there are none), and what holds anything deleting.
@@ -44,7 +61,10 @@ pub(crate) fn story(run: &Run, objects: BTreeSet<Key>) -> String {
     let authors = history.authors();
     let waited = format!("Left deleting, {} after the last change", seconds(run.quiet_for));
     let sections = [
-        ("Writes that led here", writes::lines(history, &authors, &objects)),
+        match &history.timeline {
+            Some(all) => ("What happened", timeline::lines(run, all, &authors, &objects)),
+            None => ("Writes that led here", writes::lines(history, &authors, &objects)),
+        },
         (&waited, chain::lines(history, &authors)),
     ];
     let filled = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
@@ -62,7 +82,17 @@ pub(crate) fn warnings(run: &Run) -> Vec<String> {
         ))
     });
     let guarded = guarded.collect::<BTreeSet<_>>().into_iter().take(MOST_MISMATCHES);
-    guarded.chain(run.leftovers.iter().cloned()).collect()
+    // A run that stopped early says nothing about the faults that it did not reach.
+    let idle = timeline::idle_faults(run).filter(|_| run.failure.is_none());
+    guarded.chain(idle.take(MOST_MISMATCHES)).chain(run.leftovers.iter().cloned()).collect()
+}
+
+/// Says which controllers' finalizer removals went unchecked, if any did.
+pub(crate) fn unchecked(plan: &Plan) -> Option<String> {
+    let silent = plan.controllers.iter().filter(|named| named.controller.finalizers.is_none());
+    let names = Vec::from_iter(silent.map(|named| named.name.as_str())).join(", ");
+    let applies = !names.is_empty() && !plan.checks.waived.contains(&Check::OwnFinalizers);
+    applies.then(|| format!("own-finalizers not checked: none declared by {names}"))
 }
 
 /// A unified diff from the stored snapshot to the end state.
@@ -76,6 +106,10 @@ pub(crate) fn snapshot_difference(stored: &str, actual: &str) -> String {
         .to_owned()
 }
 
+pub(crate) fn plural(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub(crate) fn seconds(time: Duration) -> String {
     format!("{:.2}s", time.as_secs_f64())
 }
@@ -86,27 +120,4 @@ pub(crate) fn inert(text: &str) -> String {
         if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.into() }
     };
     text.chars().map(escaped).collect()
-}
-
-/// Who made a change, by the call that [`History::authors`] matched to it.
-fn author_name(history: &History, change: &Change, call: Option<&crate::history::Call>) -> String {
-    match call {
-        Some(call) => history.name_of(call.who),
-        None if change.before.is_none() => "someone else".to_owned(),
-        None => "the control plane".to_owned(),
-    }
-}
-
-/// The finalizers that a change added, and those that it removed.
-fn finalizer_changes(change: &Change) -> (Vec<&String>, Vec<&String>) {
-    let before = change.before.iter().flat_map(|before| &before.meta.finalizers);
-    let mut removed = Vec::from_iter(before);
-    let mut added = Vec::new();
-    for name in change.object.meta.finalizers.iter().filter(|_| !change.removed) {
-        match removed.iter().position(|old| *old == name) {
-            Some(position) => drop(removed.remove(position)),
-            None => added.push(name),
-        }
-    }
-    (added, removed)
 }

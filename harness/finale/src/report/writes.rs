@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::Value;
 
-use super::{author_name, finalizer_changes, seconds};
+use super::seconds;
 use crate::{
     api::object::{Key, Object},
     history::{Call, Change, History, Who},
@@ -12,11 +12,32 @@ use crate::{
 
 const MOST_LINES: usize = 25;
 
-struct Row {
-    at: Duration,
-    who: String,
-    what: String,
-    is_relevant: bool,
+pub(super) struct Row {
+    pub at: Duration,
+    pub who: String,
+    pub what: String,
+    /// When there are too many rows, the heavier stay.
+    pub weight: u8,
+}
+
+impl Row {
+    pub fn of(
+        history: &History,
+        change: &Change,
+        call: Option<&Call>,
+        objects: &BTreeSet<Key>,
+    ) -> Self {
+        Self {
+            at: change.at,
+            who: history.author_name(change, call),
+            what: format!("{}: {}", change.object.label(), effect(change)),
+            weight: write_weight(objects.contains(&change.object.key)),
+        }
+    }
+}
+
+fn write_weight(is_relevant: bool) -> u8 {
+    1 + u8::from(is_relevant)
 }
 
 /// The last writes of the run. When there are too many, those to `objects` are kept first.
@@ -25,32 +46,35 @@ pub(super) fn lines(
     authors: &[Option<&Call>],
     objects: &BTreeSet<Key>,
 ) -> Vec<String> {
-    let changes = history
-        .changes
-        .iter()
-        .zip(authors)
-        .filter(|(change, _)| history.is_subject(&change.object));
-    let changes = changes.filter(|(change, call)| {
-        call.map_or(!is_bookkeeping(change), |call| call.who != Who::Harness)
-    });
-    let mut rows = Vec::from_iter(changes.map(|(change, call)| Row {
-        at: change.at,
-        who: author_name(history, change, *call),
-        what: format!("{}: {}", change.object.label(), effect(change)),
-        is_relevant: objects.contains(&change.object.key),
-    }));
+    let changes = telling(history, authors);
+    let mut rows =
+        Vec::from_iter(changes.map(|(change, call)| Row::of(history, change, call, objects)));
     rows.extend(refusals(history, objects));
     rows.sort_by_key(|row| row.at);
+    table(rows, MOST_LINES)
+}
 
+/// The changes that are worth a row, with their authors.
+pub(super) fn telling<'a>(
+    history: &'a History,
+    authors: &'a [Option<&'a Call>],
+) -> impl Iterator<Item = (&'a Change, Option<&'a Call>)> {
+    history.changes.iter().zip(authors.iter().copied()).filter(|(change, call)| {
+        history.is_subject(&change.object)
+            && call.map_or(!is_bookkeeping(change), |call| call.who != Who::Harness)
+    })
+}
+
+pub(super) fn table(rows: Vec<Row>, most: usize) -> Vec<String> {
     let total = rows.len();
     let mut by_priority = Vec::from_iter(rows.into_iter().enumerate());
-    by_priority.sort_by_key(|(position, row)| (row.is_relevant, *position));
-    let mut kept = by_priority.split_off(total.saturating_sub(MOST_LINES));
+    by_priority.sort_by_key(|(position, row)| (row.weight, *position));
+    let mut kept = by_priority.split_off(total.saturating_sub(most));
     kept.sort_by_key(|(position, _)| *position);
 
     let width = kept.iter().map(|(_, row)| row.who.chars().count()).max().unwrap_or(0);
     let omitted = (total > kept.len())
-        .then(|| format!("({} earlier or unrelated writes are not shown)", total - kept.len()));
+        .then(|| format!("({} earlier or unrelated lines are not shown)", total - kept.len()));
     let lines = kept
         .iter()
         .map(|(_, row)| format!("{:>7}  {:width$}  {}", seconds(row.at), row.who, row.what));
@@ -58,7 +82,7 @@ pub(super) fn lines(
 }
 
 fn effect(change: &Change) -> String {
-    let (added, removed) = finalizer_changes(change);
+    let (added, removed) = change.finalizers();
     let meta = &change.object.meta;
     let mut parts = Vec::new();
     match &change.before {
@@ -121,7 +145,7 @@ fn refusals(history: &History, objects: &BTreeSet<Key>) -> Vec<Row> {
             at: *at,
             who,
             what,
-            is_relevant: objects.contains(&key),
+            weight: write_weight(objects.contains(&key)),
         })
     });
     rows.collect()

@@ -1,6 +1,9 @@
 //! The scenario file format. The doc comments here are the descriptions in `finale schema`.
 
+pub(crate) mod actor;
+pub(crate) mod checks;
 pub(crate) mod expectation;
+pub(crate) mod fault;
 pub(crate) mod find;
 pub(crate) mod manifest;
 pub(crate) mod reference;
@@ -16,14 +19,17 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::{
-    shapes::{At, Span},
+    actor::Actor,
+    checks::{Invariant, KnownBug},
+    expectation::Expected,
+    shapes::{At, OneOrMany, Span, given},
     step::{Manifests, Step},
 };
 use crate::Behavior;
 
 /// A test of how Kubernetes controllers delete things.
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(title = "Finale scenario")]
 pub(crate) struct Scenario {
     /// The version of this format.
@@ -36,8 +42,25 @@ pub(crate) struct Scenario {
     /// The controllers to run. All are running before the first step.
     #[serde(default)]
     pub controllers: Vec<At<ControllerEntry>>,
+    /// Stand-ins for other people's controllers. They start with the controllers.
+    #[serde(default)]
+    pub actors: Vec<At<Actor>>,
     /// Played in order. The cluster settles after each.
     pub steps: At<Vec<At<Step>>>,
+    /// What must be true after every change, beside the built-in invariants.
+    #[serde(default)]
+    pub invariants: Vec<At<Invariant>>,
+    /// Built-in invariants that do not apply, each with the reason: `own-finalizers`, `seen-uid`,
+    /// `settles` or `keeps-running`.
+    #[serde(default)]
+    pub waive: BTreeMap<String, At<String>>,
+    /// The right endings of racing steps, each written as an `expect`. One must hold at the end.
+    /// The objects that they name stay out of the snapshot.
+    #[serde(default)]
+    pub endings: Vec<At<BTreeMap<String, At<Expected>>>>,
+    /// The scenario must fail in exactly this way, or in each of these ways.
+    #[serde(default, deserialize_with = "given")]
+    pub known_bug: Option<At<OneOrMany<KnownBug>>>,
     /// How to tell that the cluster has settled.
     #[serde(default)]
     pub settle: Settle,

@@ -5,8 +5,9 @@ use std::{fmt, str::FromStr, sync::Arc};
 use kube::core::{Selector, SelectorExt};
 
 use crate::api::{
-    catalog::Kind,
+    catalog::{Catalog, Kind},
     object::{Key, Object},
+    route::Route,
     selector,
 };
 
@@ -37,7 +38,9 @@ impl FromStr for Reference {
             _ => return Err(format!("`{text}` is not KIND/NAME or KIND/NAMESPACE/NAME")),
         };
         if path.contains("${") {
-            return Err(format!("`{text}` has a `${{...}}`, which only works inside `repeat`"));
+            return Err(format!(
+                "`{text}` has a `${{...}}`, which only works in a `repeat` or an actor"
+            ));
         }
         Ok(Self {
             text: text.to_owned(),
@@ -50,6 +53,14 @@ impl FromStr for Reference {
 }
 
 impl Reference {
+    pub fn has_selector(&self) -> bool {
+        self.selector.is_some()
+    }
+
+    pub fn resolve_in(&self, catalog: &Catalog) -> Result<Target, String> {
+        self.resolve(catalog.resolve(&self.kind).map_err(|cause| cause.to_string())?)
+    }
+
     pub fn resolve(&self, kind: Arc<Kind>) -> Result<Target, String> {
         let namespace = match (&self.namespace, kind.namespaced) {
             (Some(_), false) => {
@@ -91,13 +102,32 @@ impl Target {
         (!wild && self.selector.is_none()).then_some(&self.pattern)
     }
 
+    /// The one namespace that its objects are in.
+    pub fn namespace(&self) -> Option<&str> {
+        self.pattern.namespace.as_deref().filter(|name| !name.contains('*'))
+    }
+
     pub fn includes(&self, object: &Object) -> bool {
-        let (pattern, key) = (&self.pattern, &object.key);
-        let namespaces = pattern.namespace.as_ref().zip(key.namespace.as_ref());
-        key.resource == pattern.resource
-            && namespaces.is_none_or(|(pattern, namespace)| glob(pattern, namespace))
-            && glob(&pattern.name, &key.name)
+        self.names(&object.key)
             && self.selector.as_ref().is_none_or(|selector| selector.matches(&object.meta.labels))
+    }
+
+    /// Whether the key fits, whatever the object's labels.
+    pub fn names(&self, key: &Key) -> bool {
+        key.resource == self.pattern.resource && self.fits(key.namespace.as_ref(), Some(&key.name))
+    }
+
+    /// Whether a request is for one of these objects, or for a collection that could hold one.
+    pub fn is_reached_by(&self, route: &Route) -> bool {
+        let resource = &self.pattern.resource;
+        (route.resource == *resource || (route.resource.is_events() && resource.is_events()))
+            && self.fits(route.namespace.as_ref(), route.name.as_ref())
+    }
+
+    fn fits(&self, namespace: Option<&String>, name: Option<&String>) -> bool {
+        let namespaces = self.pattern.namespace.as_ref().zip(namespace);
+        namespaces.is_none_or(|(pattern, namespace)| glob(pattern, namespace))
+            && name.is_none_or(|name| glob(&self.pattern.name, name))
     }
 
     pub fn label(&self) -> String {

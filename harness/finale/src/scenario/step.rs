@@ -1,6 +1,6 @@
 //! A step, as written.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, num::NonZeroU32};
 
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
@@ -8,10 +8,11 @@ use serde_json::{Map, Value, json};
 
 use super::{
     expectation::Expected,
+    fault::{Address, Effect, Side},
     shapes::{At, OneOrMany, Span, TextOr, given},
 };
 
-pub(crate) const ACTIONS: [&str; 10] = [
+pub(crate) const ACTIONS: [&str; 18] = [
     "apply",
     "delete",
     "patch",
@@ -22,6 +23,14 @@ pub(crate) const ACTIONS: [&str; 10] = [
     "start",
     "parallel",
     "repeat",
+    "hold",
+    "lag",
+    "fail",
+    "crash",
+    "drop",
+    "expire",
+    "replay",
+    "release",
 ];
 
 /// Paths of files or folders, and inline objects.
@@ -63,6 +72,30 @@ pub(crate) struct Step {
     /// Plays steps many times.
     #[serde(default, deserialize_with = "given")]
     pub repeat: Option<Repeat>,
+    /// Makes a request to come wait, by default until everything else has come to rest.
+    #[serde(default, deserialize_with = "given")]
+    pub hold: Option<Address>,
+    /// Makes a watch fall behind from one event on, by default until everything else has come to rest.
+    #[serde(default, deserialize_with = "given")]
+    pub lag: Option<Address>,
+    /// Answers a request to come with an error.
+    #[serde(default, deserialize_with = "given")]
+    pub fail: Option<Address>,
+    /// Kills a controller or an actor at a request to come, and starts it again.
+    #[serde(default, deserialize_with = "given")]
+    pub crash: Option<Address>,
+    /// Ends a watch in place of one event. Its client can resume it.
+    #[serde(default, deserialize_with = "given")]
+    pub drop: Option<Address>,
+    /// Ends a watch with 410 Expired in place of one event, so that its client must list again.
+    #[serde(default, deserialize_with = "given")]
+    pub expire: Option<Address>,
+    /// Answers a list to come with the objects as they are now, if it accepts any resource version.
+    #[serde(default, deserialize_with = "given")]
+    pub replay: Option<Address>,
+    /// Ends the `hold`, `lag` or `fail` of this name.
+    #[serde(default, deserialize_with = "given")]
+    pub release: Option<String>,
     /// The server must refuse the step, with one of these reasons or HTTP codes.
     #[serde(default, deserialize_with = "given")]
     pub refused: Option<At<OneOrMany<TextOr<u16>>>>,
@@ -75,6 +108,24 @@ pub(crate) struct Step {
     /// With false, goes straight on to the next step, and an `expect` need not last.
     #[serde(default, deserialize_with = "given")]
     pub settle: Option<bool>,
+    /// Which side of its request a `hold`, `fail` or `crash` strikes. Default: before.
+    #[serde(default, deserialize_with = "given")]
+    pub when: Option<Side>,
+    /// Ends a `hold` or `lag` once this has happened.
+    #[serde(default, deserialize_with = "given")]
+    pub until: Option<Address>,
+    /// How long a `hold` or `lag` lasts, or how long after a `crash` the restart is. Default there: 1s.
+    #[serde(default, deserialize_with = "given", rename = "for")]
+    pub span: Option<Span>,
+    /// The HTTP code of a `fail`. Default: 500.
+    #[serde(default, deserialize_with = "given")]
+    pub code: Option<u16>,
+    /// How many matches in a row a fault strikes. Default: 1, or with `name` all.
+    #[serde(default, deserialize_with = "given")]
+    pub times: Option<NonZeroU32>,
+    /// Makes a `hold`, `lag` or `fail` last across steps, until a `release` of this name.
+    #[serde(default, deserialize_with = "given")]
+    pub name: Option<String>,
 }
 
 impl Step {
@@ -92,7 +143,35 @@ impl Step {
             self.parallel.is_some(),
             self.repeat.is_some(),
         ];
+        let faults = self.faults().map(|fault| fault.is_some());
+        let given = given.into_iter().chain(faults).chain([self.release.is_some()]);
         ACTIONS.into_iter().zip(given).filter_map(|(key, given)| given.then_some(key)).collect()
+    }
+
+    pub fn fault(&self) -> Option<(Effect, &Address)> {
+        Effect::ALL.into_iter().zip(self.faults()).find_map(|(effect, on)| Some((effect, on?)))
+    }
+
+    /// In the order of [`Effect::ALL`].
+    fn faults(&self) -> [Option<&Address>; 7] {
+        let Self { hold, lag, fail, crash, drop, expire, replay, .. } = self;
+        [hold, lag, fail, crash, drop, expire, replay].map(Option::as_ref)
+    }
+
+    /// Says which key stands beside an action that does not take it, if one does.
+    pub fn misplaced_key(&self, action: &str) -> Option<String> {
+        let keys: [(_, _, &[_]); 7] = [
+            ("within", self.within.is_some(), &["expect"]),
+            ("when", self.when.is_some(), &["hold", "fail", "crash"]),
+            ("until", self.until.is_some(), &["hold", "lag"]),
+            ("for", self.span.is_some(), &["hold", "lag", "crash"]),
+            ("code", self.code.is_some(), &["fail"]),
+            ("times", self.times.is_some(), &Effect::ALL.map(Effect::key)),
+            ("name", self.name.is_some(), &["hold", "lag", "fail"]),
+        ];
+        let (key, _, owners) =
+            keys.into_iter().find(|(_, given, owners)| *given && !owners.contains(&action))?;
+        Some(format!("`{key}` belongs beside `{}`", owners.join("` or `")))
     }
 }
 

@@ -6,10 +6,12 @@ use serde_json::{Map, Value};
 
 use crate::cel::Expression;
 
-/// The indexes of the enclosing `repeat`s. With none, text is left as it is.
-#[derive(Default)]
+/// The indexes of the enclosing `repeat`s, and an actor's objects. With none, text is left as it is.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Scope {
     pub variables: Vec<(String, Value)>,
+    /// The values are not known yet, so each expression is only checked.
+    pub is_rehearsal: bool,
     compiled: BTreeMap<String, Expression>,
 }
 
@@ -36,7 +38,13 @@ impl Scope {
             let (expression, after) = after.split_once('}').ok_or_else(|| {
                 format!("`{template}` has a `${{` with no `}}`; write `$${{` for a literal one")
             })?;
-            let value = self.compile(expression)?.text_value(&self.variables);
+            let compiled = self.compile(expression)?;
+            let value = if self.is_rehearsal {
+                let names = Vec::from_iter(self.variables.iter().map(|(name, _)| name.as_str()));
+                compiled.about(&names).map(|_| "x".to_owned())
+            } else {
+                compiled.text_value(&self.variables)
+            };
             filled +=
                 &value.map_err(|cause| format!("cannot fill in `${{{expression}}}`: {cause}"))?;
             rest = after;

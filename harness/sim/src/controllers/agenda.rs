@@ -64,11 +64,15 @@ impl Agenda {
         self.ready.len()
     }
 
-    pub fn take(&mut self, index: usize) -> Option<Task> {
-        let task = self.ready.remove(index)?;
+    /// Sets a ready task aside. Until it is begun, it is not made ready again.
+    pub fn set_aside(&mut self, index: usize) -> Option<Arc<Task>> {
+        self.ready.remove(index)
+    }
+
+    pub fn begin(&mut self, task: Arc<Task>) -> Task {
         self.queued.remove(&task);
         self.parked.remove(&task);
-        Some(Arc::unwrap_or_clone(task))
+        Arc::unwrap_or_clone(task)
     }
 
     /// Makes a task ready at `at`, unless it is due sooner.

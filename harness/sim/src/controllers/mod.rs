@@ -20,7 +20,7 @@ use agenda::{Agenda, Retries};
 
 use crate::catalog::{
     API_SERVICES, CRDS, ENDPOINT_SLICES, MUTATING_WEBHOOKS, NAMESPACES, POLICIES, POLICY_BINDINGS,
-    SERVICES, VALIDATING_WEBHOOKS,
+    Resource, SERVICES, VALIDATING_WEBHOOKS,
 };
 use crate::registry::Server;
 use crate::status::Result;
@@ -56,6 +56,36 @@ impl fmt::Display for Step {
     }
 }
 
+/// A ready step that has been set aside, to be taken when the caller chooses.
+pub struct PendingStep {
+    task: Arc<Task>,
+    resource: Option<Arc<Resource>>,
+}
+
+impl PendingStep {
+    /// As [`Step::actor`].
+    pub fn actor(&self) -> &'static str {
+        self.task.work.actor()
+    }
+
+    /// The group and plural of what it acts on, unless that kind is no longer served.
+    pub fn resource(&self) -> Option<(&str, &str)> {
+        self.resource.as_ref().map(|resource| (&*resource.group, &*resource.plural))
+    }
+
+    /// The namespace of what it acts on, if that has one.
+    pub fn namespace(&self) -> Option<&str> {
+        let key = &self.task.item.key;
+        let sweeps = matches!(self.task.work, Work::Sweep(_));
+        Some(if sweeps { key.name() } else { key.namespace() }).filter(|name| !name.is_empty())
+    }
+
+    /// The name of what it acts on, unless that is a whole kind within a namespace.
+    pub fn name(&self) -> Option<&str> {
+        (!matches!(self.task.work, Work::Sweep(_))).then(|| self.task.item.key.name())
+    }
+}
+
 /// One object, as distinct from a later one of the same name.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Item {
@@ -86,8 +116,8 @@ enum Work {
     Disown(Arc<str>),
     EndOrphaning,
     BeginPass,
-    /// Carries on with the kind in hand, or else takes up the one that this number picks.
-    Sweep(usize),
+    /// Deletes the next object of this kind, unless another kind is in hand.
+    Sweep(CollectionId),
     ReportPass,
     FinalizeNamespace,
     AcceptNames,
@@ -100,6 +130,20 @@ enum Work {
 
 impl Work {
     const FIRST: Self = Self::Collect;
+
+    fn actor(&self) -> &'static str {
+        match self {
+            Self::Collect | Self::BeginOrphaning | Self::Disown(_) | Self::EndOrphaning => {
+                "garbage-collector"
+            }
+            Self::BeginPass | Self::Sweep(_) | Self::ReportPass | Self::FinalizeNamespace => {
+                "namespace-controller"
+            }
+            Self::AcceptNames | Self::Establish => "crd-registrar",
+            Self::BeginCleanup | Self::DeleteInstance | Self::EndCleanup => "crd-finalizer",
+            Self::CheckAvailability => "apiservice-controller",
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -177,29 +221,36 @@ impl Controllers {
         }
     }
 
-    /// Runs the ready step at `index`, if there is one.
-    pub fn run(&mut self, server: &mut Server, index: usize) -> Option<Step> {
-        let task = self.agenda.take(index)?;
+    pub fn set_aside(&mut self, server: &Server, index: usize) -> Option<PendingStep> {
+        let task = self.agenda.set_aside(index)?;
+        let collection =
+            if let Work::Sweep(kind) = task.work { kind } else { task.item.collection };
+        Some(PendingStep { resource: server.catalog.preferred_for(collection).cloned(), task })
+    }
+
+    pub fn run(&mut self, server: &mut Server, step: PendingStep) -> Step {
+        let task = self.agenda.begin(step.task);
+        let actor = task.work.actor();
         let item = &task.item;
         let subject = match server.catalog.preferred_for(item.collection) {
             Some(resource) => format!("{}/{}", resource.kind, item.key),
             None => item.key.to_string(),
         };
-        let (actor, done) = match &task.work {
-            Work::Collect => ("garbage-collector", self.collect(server, item)),
-            Work::BeginOrphaning => ("garbage-collector", self.begin_orphaning(item)),
-            Work::Disown(owner) => ("garbage-collector", self.disown(server, item, owner)),
-            Work::EndOrphaning => ("garbage-collector", collector::end_orphaning(server, item)),
+        let done = match &task.work {
+            Work::Collect => self.collect(server, item),
+            Work::BeginOrphaning => self.begin_orphaning(item),
+            Work::Disown(owner) => self.disown(server, item, owner),
+            Work::EndOrphaning => collector::end_orphaning(server, item),
             Work::BeginPass | Work::Sweep(_) | Work::ReportPass | Work::FinalizeNamespace => {
                 self.sweeping = Some(item.key.clone());
-                ("namespace-controller", Ok(self.tear_down(server, &task)))
+                Ok(self.tear_down(server, &task))
             }
-            Work::AcceptNames => ("crd-registrar", crd_names::accept(server, item)),
-            Work::Establish => ("crd-registrar", crd_names::establish(server, item)),
-            Work::BeginCleanup => ("crd-finalizer", self.begin_cleanup(server, item)),
-            Work::DeleteInstance => ("crd-finalizer", self.delete_instance(server, item)),
-            Work::EndCleanup => ("crd-finalizer", self.end_cleanup(server, item)),
-            Work::CheckAvailability => ("apiservice-controller", availability::check(server, item)),
+            Work::AcceptNames => crd_names::accept(server, item),
+            Work::Establish => crd_names::establish(server, item),
+            Work::BeginCleanup => self.begin_cleanup(server, item),
+            Work::DeleteInstance => self.delete_instance(server, item),
+            Work::EndCleanup => self.end_cleanup(server, item),
+            Work::CheckAvailability => availability::check(server, item),
         };
         let since = self.failing_since.remove(&task).unwrap_or(server.now);
         let description = match done {
@@ -210,6 +261,6 @@ impl Controllers {
                 format!("{subject}: failed, and will be retried: {failure}")
             }
         };
-        Some(Step { actor, description })
+        Step { actor, description }
     }
 }

@@ -15,7 +15,7 @@ use crate::json::Json;
 use crate::kinds::pod;
 use crate::registry::{Call, DeleteOptions, Propagation, Server};
 use crate::status::Result;
-use crate::store::{Change, Key, Object, Span};
+use crate::store::{Change, CollectionId, Key, Object, Span};
 use crate::time;
 use crate::validation::metadata::KUBERNETES;
 
@@ -34,7 +34,7 @@ pub struct Teardown {
 
 #[derive(Clone, Default)]
 struct Pass {
-    /// The kinds still to be swept. Each of them, and the one in hand, has one `Sweep` task ready.
+    /// The kinds still to be swept. While none is in hand, each has a `Sweep` task ready.
     kinds: Vec<Arc<Resource>>,
     /// The kinds that wait until the pods have gone.
     after_pods: Vec<Arc<Resource>>,
@@ -116,7 +116,7 @@ impl Controllers {
             return "started a pass over its content".into();
         };
         let (description, result) = match task.work {
-            Work::Sweep(choice) => return pass.sweep(server, item, choice, &mut self.agenda),
+            Work::Sweep(kind) => return pass.sweep(server, item, kind, &mut self.agenda),
             Work::ReportPass => {
                 let result = pass.report(server, &namespace);
                 if result.is_ok() && !pass.findings.failed() && pass.findings.estimate_seconds == 0
@@ -199,7 +199,7 @@ impl Pass {
         if self.kinds.is_empty() {
             self.kinds = std::mem::take(&mut self.after_pods);
         }
-        (0..self.kinds.len()).for_each(|choice| agenda.push(item, Work::Sweep(choice)));
+        self.kinds.iter().for_each(|kind| agenda.push(item, Work::Sweep(kind.collection)));
         if self.kinds.is_empty() {
             agenda.push(item, Work::ReportPass);
         }
@@ -209,19 +209,21 @@ impl Pass {
         &mut self,
         server: &mut Server,
         item: &Item,
-        choice: usize,
+        kind: CollectionId,
         agenda: &mut Agenda,
     ) -> String {
         let namespace = item.key.name();
-        let (resource, last) = match self.in_hand.take() {
-            Some(in_hand) => in_hand,
-            None => (self.kinds.remove(choice % self.kinds.len()), Key::default()),
+        let position = self.kinds.iter().position(|waiting| waiting.collection == kind);
+        let next = match self.in_hand {
+            Some(_) => self.in_hand.take_if(|(resource, _)| resource.collection == kind),
+            None => position.map(|position| (self.kinds.remove(position), Key::default())),
         };
+        let Some((resource, last)) = next else { return "nothing to do".into() };
         let description = match delete_next(server, &resource, namespace, &last) {
             Ok(Some(key)) => {
                 let description = format!("deleted {}/{key}", resource.kind);
                 self.in_hand = Some((resource, key));
-                agenda.push(item, Work::Sweep(choice));
+                agenda.push(item, Work::Sweep(kind));
                 return description;
             }
             Ok(None) => {
@@ -233,9 +235,7 @@ impl Pass {
                 format!("could not delete {resource}: {failure}")
             }
         };
-        if self.kinds.is_empty() {
-            self.offer_kinds(item, agenda);
-        }
+        self.offer_kinds(item, agenda);
         description
     }
 

@@ -1,0 +1,46 @@
+//! Tells a scenario's known bugs from any other failure.
+
+use super::failure::{Culprit, Failure, Fault};
+use crate::{api::catalog::Catalog, history::History, plan::KnownBug};
+
+pub(crate) struct Signatures<'a> {
+    pub bugs: &'a [KnownBug],
+    pub history: &'a History,
+    pub catalog: &'a Catalog,
+}
+
+impl Signatures<'_> {
+    /// Whether the known bugs account for everything that failed.
+    pub fn cover(&self, failure: &Failure) -> bool {
+        !failure.culprits.is_empty() && self.stranger(failure).is_none()
+    }
+
+    /// The first culprit that no known bug accounts for.
+    pub fn stranger<'f>(&self, failure: &'f Failure) -> Option<&'f Culprit> {
+        let is_known = |culprit| self.bugs.iter().any(|bug| self.describes(bug, failure, culprit));
+        failure.culprits.iter().find(|culprit| !is_known(culprit))
+    }
+
+    /// The first known bug that the run did not show.
+    pub fn missing(&self, failures: &[Failure]) -> Option<&KnownBug> {
+        let shows = |failure: &Failure, bug| {
+            failure.culprits.iter().any(|culprit| self.describes(bug, failure, culprit))
+        };
+        self.bugs.iter().find(|bug| !failures.iter().any(|failure| shows(failure, bug)))
+    }
+
+    fn describes(&self, bug: &KnownBug, failure: &Failure, culprit: &Culprit) -> bool {
+        if failure.fault != Fault::Check || bug.check != failure.check {
+            return false;
+        }
+        let Some(object) = &bug.object else {
+            return bug.controller == Some(culprit.label.clone());
+        };
+        object.resolve_in(self.catalog).is_ok_and(|target| match &culprit.key {
+            Some(key) => {
+                self.history.life(key).map_or(target.names(key), |life| target.includes(&life.last))
+            }
+            None => target.label() == culprit.label,
+        })
+    }
+}

@@ -1,0 +1,205 @@
+//! A self-contained copy of a scenario that can be edited, played and saved.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::{injection::Injection, yaml};
+use crate::{
+    plan::Plan,
+    scenario::{fault::Effect, manifest::Manifest, source::Problem},
+};
+
+/// Marks the steps that exploration added. It is never written.
+const ADDED: &str = "$added";
+
+#[derive(Clone, Debug)]
+pub(super) struct Draft {
+    pub document: Value,
+}
+
+impl Draft {
+    /// With its manifests inline, and its other paths valid from `folder`.
+    pub fn of(plan: &Plan, folder: &Path) -> Result<Self, Problem> {
+        let source = &plan.source;
+        let mut document = source.documents::<Value>()?.into_iter().next().unwrap_or_default();
+        let paths = Paths { from: source.folder(), to: folder };
+        if let Some(setup) = document.get_mut("setup") {
+            paths.inline(setup, false)?;
+        }
+        paths.inline_in_steps(&mut document["steps"], false)?;
+        for actor in items(&mut document, "actors") {
+            for key in ["steps", "cleanup"] {
+                actor.get_mut(key).map(|steps| paths.inline_in_steps(steps, true)).transpose()?;
+            }
+        }
+        for (entry, named) in items(&mut document, "controllers").zip(&plan.controllers) {
+            entry.get_mut("with").map(|options| paths.rebase(options, &named.paths)).transpose()?;
+        }
+        let name = source.path.file_name().unwrap_or_default().to_string_lossy();
+        document["description"] =
+            format!("A failure of {name}, found and shrunk by Finale.").into();
+        document["snapshot"] = false.into();
+        Ok(Self { document })
+    }
+
+    pub fn steps(&self) -> &[Value] {
+        self.document["steps"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn edit_steps<T>(&mut self, edit: impl FnOnce(&mut Vec<Value>) -> T) -> Option<T> {
+        self.document["steps"].as_array_mut().map(edit)
+    }
+
+    pub fn with(&self, injections: &[Injection]) -> Self {
+        let mut added = Vec::from_iter(injections.iter().flat_map(Injection::written));
+        // A release belongs to the step before it, and a fault to the step after it.
+        added.sort_by_key(|(position, step)| {
+            (
+                *position,
+                step["release"]
+                    .as_str()
+                    .map_or((true, String::new()), |name| (false, name.to_owned())),
+            )
+        });
+        added.dedup_by(|step, earlier| step == earlier && step.1.get("release").is_some());
+        let mut draft = self.clone();
+        draft.edit_steps(|steps| {
+            for (position, mut step) in added.into_iter().rev() {
+                let is_release = step.get("release").is_some();
+                let armed =
+                    self.steps()[position..].iter().take_while(|it| is_fault(it) && !is_release);
+                step[ADDED] = true.into();
+                steps.insert(position + armed.count(), step);
+            }
+        });
+        draft
+    }
+
+    /// Without the faults that were added.
+    pub fn undisturbed(&self) -> Self {
+        let mut draft = self.clone();
+        draft.edit_steps(|steps| steps.retain(|step| !is_added(step)));
+        draft
+    }
+
+    /// Without any expectation that an Event was recorded.
+    pub fn owing_no_events(&self) -> Self {
+        fn strip(value: &mut Value) {
+            let expected = value.get_mut("expect").and_then(Value::as_object_mut);
+            for details in
+                expected.into_iter().flat_map(Map::values_mut).filter_map(Value::as_object_mut)
+            {
+                if details.remove("events").is_some() && details.is_empty() {
+                    // It still has to expect something, and this holds of any object.
+                    details.insert("noEvents".to_owned(), json!(["None"]));
+                }
+            }
+            nested_steps(value).into_iter().for_each(strip);
+        }
+        let mut draft = self.clone();
+        strip(&mut draft.document["steps"]);
+        draft
+    }
+
+    pub fn text(&self) -> Result<String, String> {
+        let mut draft = self.clone();
+        draft.edit_steps(|steps| {
+            steps
+                .iter_mut()
+                .filter_map(Value::as_object_mut)
+                .for_each(|step| drop(step.remove(ADDED)));
+        });
+        yaml::to_string(&draft.document)
+    }
+}
+
+pub(super) fn is_added(step: &Value) -> bool {
+    step.get(ADDED).is_some()
+}
+
+pub(super) fn is_fault(step: &Value) -> bool {
+    Effect::ALL.iter().any(|effect| step.get(effect.key()).is_some())
+}
+
+fn items<'a>(value: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    value.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+}
+
+/// The entries of a list of steps, or what a `parallel` or `repeat` holds.
+fn nested_steps(value: &mut Value) -> Vec<&mut Value> {
+    match value {
+        Value::Array(steps) => steps.iter_mut().collect(),
+        step if step.get("repeat").is_some() => items(&mut step["repeat"], "steps").collect(),
+        step => items(step, "parallel").collect(),
+    }
+}
+
+struct Paths<'a> {
+    from: &'a Path,
+    to: &'a Path,
+}
+
+impl Paths<'_> {
+    fn inline_in_steps(&self, value: &mut Value, is_template: bool) -> Result<(), Problem> {
+        if let Some(manifests) = value.get_mut("apply") {
+            return self.inline(manifests, is_template);
+        }
+        let is_template = is_template || value.get("repeat").is_some();
+        nested_steps(value).into_iter().try_for_each(|step| self.inline_in_steps(step, is_template))
+    }
+
+    fn inline(&self, manifests: &mut Value, is_template: bool) -> Result<(), Problem> {
+        let entries = match manifests.take() {
+            Value::Array(entries) => entries,
+            entry => vec![entry],
+        };
+        let mut inline = Vec::new();
+        for entry in entries {
+            match entry.as_str() {
+                None => inline.push(entry),
+                Some(path) if is_template && path.contains("${") => {
+                    inline.push(self.relative(Path::new(path))?.to_string_lossy().into());
+                }
+                Some(path) => {
+                    let objects = Manifest::read(&self.from.join(path))?;
+                    let objects = objects.iter().map(Manifest::value);
+                    inline.extend(objects.map(|it| if is_template { literal(it) } else { it }));
+                }
+            }
+        }
+        *manifests = inline.into();
+        Ok(())
+    }
+
+    fn rebase(&self, option: &mut Value, paths: &[PathBuf]) -> Result<(), Problem> {
+        match option {
+            Value::String(text) if paths.iter().any(|path| path == Path::new(text)) => {
+                *text = self.relative(Path::new(text))?.to_string_lossy().into_owned();
+                Ok(())
+            }
+            Value::Array(items) => items.iter_mut().try_for_each(|item| self.rebase(item, paths)),
+            Value::Object(fields) => fields.values_mut().try_for_each(|it| self.rebase(it, paths)),
+            _ => Ok(()),
+        }
+    }
+
+    fn relative(&self, path: &Path) -> Result<PathBuf, Problem> {
+        let real = |folder: &Path| {
+            std::fs::canonicalize(folder.join(".")).map_err(|cause| Problem::in_file(folder, cause))
+        };
+        let from = real(self.from)?;
+        Ok(pathdiff::diff_paths(&from, real(self.to)?).unwrap_or(from).join(path))
+    }
+}
+
+/// A file's text is never filled in, so in a template its `${` has to be escaped.
+fn literal(value: Value) -> Value {
+    let escape = |text: String| text.replace("${", "$${");
+    match value {
+        Value::String(text) => escape(text).into(),
+        Value::Array(items) => items.into_iter().map(literal).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(k, v)| (escape(k), literal(v))).collect(),
+        other => other,
+    }
+}

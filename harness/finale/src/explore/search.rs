@@ -1,0 +1,200 @@
+//! Chooses the next run to try.
+//!
+//! The aimed search keeps each run that showed something new, and tries it again with more faults:
+//! around its writes, and toward orders of two moments that no run has shown.
+
+use std::collections::HashSet;
+
+use clap::ValueEnum;
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
+
+use super::{
+    injection::Injection,
+    moves::{Move, Moves},
+    point::{Point, digest},
+    trial::Trial,
+};
+use crate::{api::route::Verb, history::Party};
+
+/// How far apart two moments may be for their order to count.
+const REACH: usize = 16;
+const MOST_FAULTS: usize = 6;
+/// Bounds the kept runs, since every run is a fork of the process that holds them.
+const MOST_KEPT_POINTS: usize = 20_000;
+/// How often a choice is made again because it has been tried.
+const ATTEMPTS: usize = 8;
+
+type Random = Xoshiro256PlusPlus;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Strategy {
+    /// Around writes, and toward orderings not yet seen
+    #[default]
+    Aimed,
+    /// Any faults at any points, for comparison
+    Uniform,
+}
+
+struct Kept {
+    trial: Trial,
+    points: Vec<Point>,
+    /// How promising each point is.
+    weights: Vec<f64>,
+    picks: u32,
+}
+
+pub(super) struct Search<'a> {
+    strategy: Strategy,
+    moves: Moves<'a>,
+    /// The undisturbed run comes first, and stays.
+    kept: Vec<Kept>,
+    usual: HashSet<u64>,
+    tried: HashSet<u64>,
+    pub orderings: HashSet<u64>,
+}
+
+/// Each pair of nearby moments that could have raced, in the order in which they came.
+pub(super) fn orderings(points: &[Point]) -> impl Iterator<Item = u64> {
+    points.iter().enumerate().flat_map(|(index, point)| {
+        let earlier = points[index.saturating_sub(REACH)..index].iter();
+        earlier.filter(|other| other.could_race(point)).map(|other| ordering(other, point))
+    })
+}
+
+fn ordering(first: &Point, second: &Point) -> u64 {
+    first.id.rotate_left(17).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ second.id
+}
+
+impl<'a> Search<'a> {
+    pub fn new(strategy: Strategy, moves: Moves<'a>, undisturbed: Vec<Point>) -> Self {
+        let mut search = Self {
+            strategy,
+            moves,
+            kept: Vec::new(),
+            usual: undisturbed.iter().map(|point| point.id).collect(),
+            tried: HashSet::new(),
+            orderings: orderings(&undisturbed).collect(),
+        };
+        search.keep(Trial::default(), undisturbed);
+        search
+    }
+
+    /// Takes in a run that passed.
+    pub fn learn(&mut self, trial: Trial, points: Vec<Point>) {
+        let known = self.orderings.len();
+        self.orderings.extend(orderings(&points));
+        if self.strategy == Strategy::Aimed
+            && self.orderings.len() > known
+            && trial.injections.len() < MOST_FAULTS
+        {
+            self.keep(trial, points);
+        }
+    }
+
+    pub fn propose(&mut self, seed: u64) -> Trial {
+        let random = &mut Random::seed_from_u64(seed);
+        let mut trial = Trial::default();
+        for _ in 0..ATTEMPTS {
+            trial = match self.strategy {
+                Strategy::Aimed => self.aimed(random),
+                Strategy::Uniform => self.uniform(random),
+            };
+            if self.tried.insert(digest(&trial)) {
+                return trial;
+            }
+        }
+        Trial { seed: timing(random), ..trial }
+    }
+
+    fn uniform(&self, random: &mut Random) -> Trial {
+        let mut trial = Trial::plain(timing(random));
+        let points = &self.kept[0].points;
+        for _ in 0..random.random_range(1..=3) {
+            let Some(point) = points.choose(random) else { break };
+            let Some(&(chosen, _)) = self.moves.at(point).choose(random) else { continue };
+            let others = Vec::from_iter(points.iter().filter(|other| other.phase == point.phase));
+            let until = others.choose(random).copied().filter(|other| other.id != point.id);
+            let until = until.filter(|_| random.random_bool(0.5));
+            trial.injections.extend(self.moves.make(chosen, point, until, random));
+        }
+        trial
+    }
+
+    fn aimed(&mut self, random: &mut Random) -> Trial {
+        let indexes = Vec::from_iter(0..self.kept.len());
+        let promise = |index: &usize| {
+            let Kept { trial, picks, .. } = &self.kept[*index];
+            1.0 / f64::from(1 + picks) / (1 + trial.injections.len()) as f64
+        };
+        let index = indexes.choose_weighted(random, promise).map_or(0, |index| *index);
+        let index = if random.random_bool(0.3) { 0 } else { index };
+        self.kept[index].picks += 1;
+        let parent = &self.kept[index];
+        let mut trial = parent.trial.clone();
+        // With its parent's timing, a run is the same as its parent up to the new fault.
+        if random.random_bool(0.25) {
+            trial.seed = timing(random);
+        }
+        let positions = Vec::from_iter(0..parent.points.len());
+        for _ in 0..random.random_range(1..=2) {
+            let Ok(&position) = positions.choose_weighted(random, |at| parent.weights[*at]) else {
+                return Trial::plain(timing(random));
+            };
+            // Holds end in the order in which they were armed.
+            let at = random.random_range(0..=trial.injections.len());
+            trial.injections.splice(at..at, self.aim_at(&parent.points[position..], random));
+        }
+        trial
+    }
+
+    /// Faults for the first of `points`.
+    fn aim_at(&self, points: &[Point], random: &mut Random) -> Vec<Injection> {
+        let (point, moves) = (&points[0], self.moves.at(&points[0]));
+        let Ok(&(chosen, _)) = moves.choose_weighted(random, |(_, weight)| *weight) else {
+            return Vec::new();
+        };
+        let later = points[1..].iter().take(2 * REACH).filter(|other| other.could_race(point));
+        let unseen =
+            Vec::from_iter(later.filter(|it| !self.orderings.contains(&ordering(it, point))));
+        let is_bounded = matches!(chosen, Move::Delay(_)) && random.random_bool(0.4);
+        let until = unseen.choose(random).copied().filter(|_| is_bounded);
+        self.moves.make(chosen, point, until, random)
+    }
+
+    fn keep(&mut self, trial: Trial, points: Vec<Point>) {
+        let phases = HashSet::<_>::from_iter(points.iter().map(|point| point.phase));
+        let racing = HashSet::<_>::from_iter(
+            phases.into_iter().filter(|phase| self.moves.has_racing_steps(*phase)),
+        );
+        let weight = |point: &Point| {
+            let is_racing = racing.contains(&point.phase);
+            let own = match (point.by, point.verb) {
+                (Party::Steps, _) if is_racing => 8.0,
+                (Party::Steps, _) => 0.5,
+                (Party::BuiltIn(_), _) => 1.0,
+                (_, Verb::See) if point.is_notable => 5.0,
+                (_, Verb::Get | Verb::List) => 2.0 / f64::from(point.nth),
+                (_, verb) if verb.writes() && point.code < 400 => 10.0,
+                _ => 1.0,
+            };
+            let boosts = [
+                is_racing,
+                !self.usual.contains(&point.id),
+                trial.injections.iter().any(|injection| injection.phase == point.phase),
+            ];
+            boosts.iter().filter(|applies| **applies).fold(own, |weight, _| weight * 3.0)
+        };
+        let weights = points.iter().map(weight).collect();
+        self.kept.push(Kept { trial, points, weights, picks: 0 });
+        let size = |kept: &[Kept]| kept.iter().map(|each| each.points.len()).sum::<usize>();
+        while self.kept.len() > 2 && size(&self.kept) > MOST_KEPT_POINTS {
+            let most_used = (1..self.kept.len() - 1).min_by_key(|at| !self.kept[*at].picks);
+            self.kept.remove(most_used.unwrap_or(1));
+        }
+    }
+}
+
+/// Short, since a report may ask for it to be typed.
+fn timing(random: &mut Random) -> u64 {
+    random.random_range(1..1_000_000_000)
+}

@@ -1,0 +1,193 @@
+//! Passes a request to the server, and its reply back.
+
+use std::time::Duration;
+
+use futures::channel::oneshot;
+
+use super::{
+    Answer, Exchange, Fatal, Gate, Output, Ticket,
+    interference::{Parked, Passage, Watched},
+    observer,
+};
+use crate::{
+    api::{
+        Request, Response,
+        object::Head,
+        request,
+        route::{Route, Verb},
+        status::Refusal,
+    },
+    backend::REFUSED_HEADER,
+    history::{Call, Claim, Knowledge, Who},
+    scenario::fault::Side,
+};
+
+/// A participant's request, from its arrival until its reply begins.
+pub(super) struct Pending {
+    pub who: Who,
+    pub knowledge: Option<Knowledge>,
+    pub watched: Option<Box<Watched>>,
+    pub answer: oneshot::Sender<Answer>,
+    /// Its place in the history, once it has been sent on.
+    call: Option<usize>,
+}
+
+impl Gate {
+    pub fn submit(
+        &mut self,
+        now: Duration,
+        who: Who,
+        request: Request,
+        answer: oneshot::Sender<Answer>,
+    ) {
+        let knowledge = match who {
+            Who::Participant(index) => self.history.sightings.knowledge(index),
+            _ => None,
+        };
+        let watched = self.watch_over(now, who, || addressed(&request));
+        self.admit(now, Pending { who, knowledge, watched, answer, call: None }, request);
+    }
+
+    pub(super) fn admit(&mut self, now: Duration, mut pending: Pending, mut request: Request) {
+        match self.interfere(now, pending.watched.as_deref_mut(), Side::Before) {
+            Passage::Free => {}
+            Passage::Held => return self.parked.push(Parked::Request(pending, Box::new(request))),
+            Passage::Stale(revision) => request::rewind(&mut request, &revision),
+            Passage::Cut(refusal) => {
+                self.took_effect(now, pending.watched.as_deref_mut(), None);
+                return refuse(pending, refusal);
+            }
+        }
+        let who = pending.who;
+        let ticket = self.ticket(Exchange::Pending(pending));
+        if let Some(trace) = &mut self.trace {
+            trace.request(now, ticket, who, &request);
+        }
+        if who != Who::Harness {
+            self.activity.request_began(now);
+        }
+        let route = Route::of(&request);
+        // A write waits until its kind is watched, so that the object's state before it is known.
+        if let Some(route) = route.as_ref().filter(|route| route.verb.writes())
+            && let Some(waiting) = self.observe(&route.resource, &route.version)
+        {
+            return waiting.push((ticket, request));
+        }
+        self.forward(now, ticket, request, route);
+    }
+
+    pub(super) fn forward(
+        &mut self,
+        now: Duration,
+        ticket: Ticket,
+        request: Request,
+        route: Option<Route>,
+    ) {
+        if let Some((route, Exchange::Pending(pending))) =
+            route.zip(self.exchanges.get_mut(&ticket))
+        {
+            pending.call = Some(self.history.calls.len());
+            self.history.calls.push(Call {
+                who: pending.who,
+                at: now,
+                route,
+                changes_before: self.history.changes.len(),
+                refusal: None,
+                guarded: false,
+                claims: Vec::new(),
+                knowledge: pending.knowledge,
+                moment: None,
+            });
+        }
+        self.outputs.push_back(Output::Forward(ticket, Box::new(request)));
+    }
+
+    pub(super) fn reply(&mut self, now: Duration, ticket: Ticket, response: Response) {
+        let refusal = Refusal::of(&response);
+        if let Some(refusal) = refusal.as_ref().filter(|refusal| refusal.code == 501) {
+            self.fatal.get_or_insert(Fatal::Unmodelled(refusal.message.clone()));
+        }
+        match self.exchanges.remove(&ticket) {
+            Some(Exchange::Observing(resource)) => {
+                self.observer_replied(now, &resource, refusal.map_or(Ok(response.body()), Err));
+            }
+            Some(Exchange::Pending(mut pending)) => {
+                if pending.who != Who::Harness {
+                    self.activity.request_ended(now);
+                }
+                let answer = (response.status().as_u16(), response.body().clone());
+                let moment = self.took_effect(now, pending.watched.as_deref_mut(), Some(answer));
+                if let Some(call) = pending.call {
+                    self.history.calls[call].moment = moment;
+                    self.record(now, call, &response, refusal);
+                }
+                self.deliver(now, pending, response);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn deliver(&mut self, now: Duration, mut pending: Pending, response: Response) {
+        let claims = pending.call.map(|call| self.history.calls[call].claims.clone());
+        let claims = claims.unwrap_or_default();
+        let passage = self.interfere(now, pending.watched.as_deref_mut(), Side::After);
+        // A writer whose reply is lost is still no stranger to what it wrote.
+        if let Some(knowledge) = pending.knowledge
+            && (matches!(passage, Passage::Free) || !claims.is_empty())
+        {
+            self.history.sightings.show(knowledge, response.body());
+        }
+        match passage {
+            Passage::Held => self.parked.push(Parked::Reply(pending, Box::new(response))),
+            Passage::Cut(refusal) => refuse(pending, refusal),
+            _ => drop(pending.answer.send(Answer::Complete(Box::new(response), claims))),
+        }
+    }
+
+    fn record(
+        &mut self,
+        now: Duration,
+        call: usize,
+        response: &Response,
+        refusal: Option<Refusal>,
+    ) {
+        let Call { who, route, .. } = &self.history.calls[call];
+        let is_participant = matches!(who, Who::Participant(_));
+        let mut claims = Vec::new();
+        if route.verb.writes() && refusal.is_some() {
+            self.setbacks += u64::from(is_participant);
+        } else if route.verb.writes() && !route.dry_run {
+            claims = Claim::read(route, &observer::canonical(&route.resource), response.body());
+        }
+        for claim in claims.iter().filter(|_| *who != Who::Harness) {
+            // The watch may have shown this write before the object was known to matter.
+            let first = self.history.touched.insert(claim.key.clone());
+            let chatter = claim.key.resource.is_events() || claim.key.resource.is_leases();
+            if (first && !chatter) || !is_participant {
+                self.activity.note(now);
+            }
+        }
+        let call = &mut self.history.calls[call];
+        call.guarded = response.headers().contains_key(REFUSED_HEADER);
+        call.refusal = refusal;
+        call.claims = claims;
+    }
+}
+
+/// With no refusal, the sender has crashed and hears nothing.
+fn refuse(pending: Pending, refusal: Option<Refusal>) {
+    if let Some(refusal) = refusal {
+        let _ = pending.answer.send(Answer::Complete(Box::new(refusal.into_response()), vec![]));
+    }
+}
+
+/// The route, with the name that a creation has only in its body.
+fn addressed(request: &Request) -> Option<Route> {
+    let mut route = Route::of(request)?;
+    if route.verb == Verb::Create && route.name.is_none() {
+        let meta = serde_json::from_slice::<Head>(request.body()).unwrap_or_default().metadata;
+        let generated = || meta.generate_name.map(|prefix| prefix + "*");
+        route.name = Some(meta.name).filter(|name| !name.is_empty()).or_else(generated);
+    }
+    Some(route)
+}

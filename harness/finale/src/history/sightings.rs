@@ -1,0 +1,61 @@
+//! Which uids each participant has been shown.
+
+use std::{
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hasher},
+    sync::LazyLock,
+};
+
+use memchr::memmem::Finder;
+
+const UID_KEY: &[u8] = b"\"uid\":\"";
+static UID: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(UID_KEY));
+
+/// What a participant knew when it sent a request.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Knowledge {
+    life: usize,
+    shown: usize,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Sightings {
+    /// For each start of any participant, the digest of each uid and how many were shown before it.
+    lives: Vec<BTreeMap<u64, usize>>,
+    current: BTreeMap<usize, usize>,
+}
+
+impl Sightings {
+    /// A participant starts with no memory.
+    pub fn begin(&mut self, participant: usize) {
+        self.current.insert(participant, self.lives.len());
+        self.lives.push(BTreeMap::new());
+    }
+
+    pub fn knowledge(&self, participant: usize) -> Option<Knowledge> {
+        let life = *self.current.get(&participant)?;
+        Some(Knowledge { life, shown: self.lives[life].len() })
+    }
+
+    /// Notes every uid in a reply or an event. A search is many times faster than a parse.
+    pub fn show(&mut self, to: Knowledge, json: &[u8]) {
+        let seen = &mut self.lives[to.life];
+        for start in UID.find_iter(json) {
+            let rest = &json[start + UID_KEY.len()..];
+            let uid = &rest[..memchr::memchr(b'"', rest).unwrap_or(0)];
+            let count = seen.len();
+            seen.entry(digest(uid)).or_insert(count);
+        }
+    }
+
+    pub fn includes(&self, knowledge: Knowledge, uid: &str) -> bool {
+        let before = self.lives[knowledge.life].get(&digest(uid.as_bytes()));
+        before.is_some_and(|before| *before < knowledge.shown)
+    }
+}
+
+fn digest(uid: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(uid);
+    hasher.finish()
+}

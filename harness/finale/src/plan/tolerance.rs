@@ -1,0 +1,95 @@
+//! What a step says about being refused.
+
+use std::fmt;
+
+use super::Action;
+use crate::{
+    api::status::Refusal,
+    scenario::{shapes::TextOr, step as written},
+    spelling,
+};
+
+#[derive(Debug)]
+pub(crate) enum Tolerance {
+    None,
+    Allows(Refusals),
+    Requires(Refusals),
+}
+
+impl Tolerance {
+    /// Says what is wrong with the way that a write to `object` ended, if anything.
+    pub fn objection(&self, object: &str, refusal: Option<&Refusal>) -> Option<String> {
+        match (self, refusal) {
+            (Self::None | Self::Allows(_), None) => None,
+            (Self::Allows(ways) | Self::Requires(ways), Some(refusal)) if ways.include(refusal) => {
+                None
+            }
+            (Self::Requires(ways), None) => {
+                Some(format!("{object}: expected {ways}, but the server accepted the step"))
+            }
+            (Self::None, Some(refusal)) => Some(format!("{object}: refused with {refusal}")),
+            (Self::Allows(ways) | Self::Requires(ways), Some(refusal)) => {
+                Some(format!("{object}: expected {ways}, but refused with {refusal}"))
+            }
+        }
+    }
+}
+
+/// Reasons and HTTP codes.
+#[derive(Debug)]
+pub(crate) struct Refusals(pub Vec<String>);
+
+impl Refusals {
+    /// The reasons of `metav1.Status`, and `removeFinalizer`'s own.
+    pub const REASONS: [&str; 19] = [
+        "AlreadyExists",
+        "BadRequest",
+        "Conflict",
+        "Expired",
+        "Forbidden",
+        "Gone",
+        "InternalError",
+        "Invalid",
+        "MethodNotAllowed",
+        "NoFinalizer",
+        "NotAcceptable",
+        "NotFound",
+        "RequestEntityTooLarge",
+        "ServerTimeout",
+        "ServiceUnavailable",
+        "Timeout",
+        "TooManyRequests",
+        "Unauthorized",
+        "UnsupportedMediaType",
+    ];
+
+    fn include(&self, refusal: &Refusal) -> bool {
+        self.0.contains(&refusal.reason) || self.0.contains(&refusal.code.to_string())
+    }
+}
+
+impl fmt::Display for Refusals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join(" or "))
+    }
+}
+
+pub(super) fn read(step: &written::Step, action: &Action) -> Result<Tolerance, String> {
+    let (given, wrap): (_, fn(_) -> _) = match (&step.refused, &step.allow) {
+        (None, None) => return Ok(Tolerance::None),
+        (Some(given), None) => (given, Tolerance::Requires),
+        (None, Some(given)) => (given, Tolerance::Allows),
+        _ => return Err("a step takes either `refused` or `allow`".to_owned()),
+    };
+    if !matches!(action, Action::Apply(_) | Action::Edit { .. }) {
+        return Err("only apply, delete, patch and removeFinalizer can be refused".to_owned());
+    }
+    let refusals = given.entries().into_iter().map(|(refusal, _)| match refusal {
+        TextOr::Other(code @ 400..600) => Ok(code.to_string()),
+        TextOr::Other(code) => Err(format!("{code} is not the HTTP code of a refusal")),
+        TextOr::Text(text) if matches!(text.parse(), Ok(400..600)) => Ok(text.clone()),
+        TextOr::Text(reason) if Refusals::REASONS.contains(&reason.as_str()) => Ok(reason.clone()),
+        TextOr::Text(reason) => Err(spelling::unknown("reason", reason, &Refusals::REASONS)),
+    });
+    Ok(wrap(Refusals(refusals.collect::<Result<_, _>>()?)))
+}

@@ -1,0 +1,195 @@
+//! Plays an actor: a controller with one worker, whose passes are steps.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    convert::Infallible,
+    pin::pin,
+    time::Duration,
+};
+
+use futures::future::{Either, select, try_join};
+use http::Method;
+use serde_json::{Value, json};
+
+use super::{
+    feed::{self, View},
+    stage::Stage,
+    steps,
+};
+use crate::{
+    api::{
+        object::{Key, Object},
+        request::{self, MERGE_PATCH},
+    },
+    check::failure::{Check, Failure, Fault},
+    history::Who,
+    plan::Actor,
+    scenario::reference::Target,
+};
+
+/// Longer than any retry.
+pub(super) const QUIET: Duration = Duration::from_millis(500);
+const FIRST_RETRY: Duration = Duration::from_millis(5);
+const LONGEST_RETRY: Duration = Duration::from_millis(200);
+
+struct Part<'a> {
+    stage: &'a Stage<'a>,
+    actor: &'a Actor,
+    who: Who,
+    watch: Target,
+    with: Vec<(String, Target)>,
+}
+
+/// Returns only with a failure that ends the run.
+pub(super) async fn play<'a>(
+    stage: &'a Stage<'a>,
+    actor: &'a Actor,
+    index: usize,
+) -> Result<(), Failure> {
+    let Err(failure) = lives(stage, actor, index).await;
+    Err(failure.or_at(&actor.place))
+}
+
+async fn lives<'a>(
+    stage: &'a Stage<'a>,
+    actor: &'a Actor,
+    index: usize,
+) -> Result<Infallible, Failure> {
+    let watch = stage.target(&actor.watch).await?;
+    let mut part = Part { stage, actor, who: Who::Participant(index), watch, with: Vec::new() };
+    for (name, objects) in &actor.with {
+        part.with.push((name.clone(), stage.target(objects).await?));
+    }
+    let mut host = None;
+    if let Some(object) = &actor.dies_with {
+        host = Some(stage.target(object).await?);
+    }
+    let life = || {
+        let mut gate = stage.gate.borrow_mut();
+        let is_dead = host.as_ref().is_some_and(|host| {
+            let mut members = gate.history.members(host).into_iter();
+            !members.any(|life| life.current().is_some_and(|object| !object.meta.deleting()))
+        });
+        gate.history.participants[index].is_dead = is_dead;
+        gate.incarnation(index).filter(|_| !is_dead)
+    };
+    loop {
+        let born = stage.until(life).await;
+        stage.gate.borrow_mut().history.sightings.begin(index);
+        let view = RefCell::default();
+        let work = try_join(feed::follow(stage, part.who, &part.watch, &view), part.work(&view));
+        let death = stage.until(|| (life() != Some(born)).then_some(()));
+        if let Either::Right((Err(failure), _)) = select(pin!(death), pin!(work)).await {
+            return Err(failure);
+        }
+        stage.gate.borrow_mut().close_watches(index);
+    }
+}
+
+/// When each object is next looked at.
+#[derive(Default)]
+struct Agenda {
+    due: BTreeMap<Key, Duration>,
+    order: BTreeSet<(Duration, Key)>,
+    delays: BTreeMap<Key, Duration>,
+}
+
+impl Agenda {
+    fn add(&mut self, key: Key, at: Duration) {
+        if let Some(earlier) = self.due.insert(key.clone(), at) {
+            self.order.remove(&(earlier, key.clone()));
+        }
+        self.order.insert((at, key));
+    }
+
+    fn retry(&mut self, key: Key, now: Duration) {
+        let delay = self.delays.get(&key).map_or(FIRST_RETRY, |last| LONGEST_RETRY.min(*last * 2));
+        self.delays.insert(key.clone(), delay);
+        self.add(key, now + delay);
+    }
+
+    fn take_due(&mut self, now: Duration) -> Option<Key> {
+        self.order.first().filter(|(at, _)| *at <= now)?;
+        let (_, key) = self.order.pop_first()?;
+        self.due.remove(&key);
+        Some(key)
+    }
+}
+
+impl Part<'_> {
+    async fn work(&self, view: &RefCell<View>) -> Result<Infallible, Failure> {
+        let stage = self.stage;
+        let (mut agenda, mut known) = (Agenda::default(), stage.history().changes.len());
+        loop {
+            let now = stage.now();
+            if self.others_changed(&mut known) {
+                view.borrow().objects.keys().for_each(|key| agenda.add(key.clone(), now));
+            }
+            view.borrow_mut().changed.drain(..).for_each(|key| agenda.add(key, now));
+            let Some(key) = agenda.take_due(now) else {
+                let wait = agenda.order.first().map_or(Duration::MAX, |(at, _)| *at - now);
+                let has_news =
+                    || !view.borrow().changed.is_empty() || stage.history().changes.len() > known;
+                stage.within(wait, || has_news().then_some(())).await;
+                continue;
+            };
+            let Some(object) = view.borrow().objects.get(&key).cloned() else { continue };
+            match self.pass(&object).await {
+                Ok(()) => drop(agenda.delays.remove(&key)),
+                Err(failure) if failure.fault == Fault::Check => agenda.retry(key, stage.now()),
+                Err(failure) => return Err(failure),
+            }
+        }
+    }
+
+    fn others_changed(&self, known: &mut usize) -> bool {
+        let changes = &self.stage.history().changes;
+        let mut news = changes[std::mem::replace(known, changes.len())..].iter();
+        news.any(|change| self.with.iter().any(|(_, target)| target.names(&change.object.key)))
+    }
+
+    async fn pass(&self, object: &Object) -> Result<(), Failure> {
+        let Actor { finalizer, when, steps, cleanup, .. } = self.actor;
+        let variables = self.variables(object);
+        if let Some(when) = when {
+            let holds = when.holds(&variables).map_err(|cause| {
+                let label = object.label();
+                Failure::new(Fault::Input, format!("cannot judge `when` for {label}: {cause}"))
+            });
+            if !holds? {
+                return Ok(());
+            }
+        }
+        let (meta, held) = (&object.meta, object.meta.finalizers.iter());
+        let (steps, finalizers) = match finalizer {
+            None => (steps.as_slice(), None),
+            Some(own) => match (meta.deleting(), meta.has_finalizer(own)) {
+                (false, false) => (&[][..], Some(Vec::from_iter(held.chain([own])))),
+                (false, true) => (steps.as_slice(), None),
+                (true, true) => (&cleanup[..], Some(held.filter(|name| *name != own).collect())),
+                (true, false) => return Ok(()),
+            },
+        };
+        let steps = self.actor.expand(steps, variables).map_err(Failure::from)?;
+        for step in &steps {
+            steps::play(self.stage, Some(self.who), step).await?;
+        }
+        let Some(finalizers) = finalizers else { return Ok(()) };
+        let metadata = json!({"finalizers": finalizers, "resourceVersion": meta.resource_version});
+        let path = object.key.path(&self.watch.kind.version);
+        let patch =
+            request::write(Method::PATCH, &path, MERGE_PATCH, &json!({"metadata": metadata}));
+        let reply = self.stage.call(self.who, patch).await?;
+        reply.map(drop).map_err(|refusal| Failure::of(Check::Refused, refusal))
+    }
+
+    fn variables(&self, object: &Object) -> Vec<(String, Value)> {
+        let history = self.stage.history();
+        let others = self.with.iter().map(|(name, target)| {
+            let existing = history.members(target).into_iter().filter_map(|life| life.current());
+            (name.clone(), existing.map(|object| object.value()).collect())
+        });
+        others.chain([("object".to_owned(), object.value())]).collect()
+    }
+}

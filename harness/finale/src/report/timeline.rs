@@ -1,0 +1,170 @@
+//! Tells a disturbed run in order: who read what, who wrote what, and what the faults did.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::writes::{self, Row};
+use crate::{
+    api::{
+        object::{Head, Key, Meta, WatchEvent},
+        route::{Route, Verb},
+    },
+    check::snapshot::sorted_list,
+    history::{Act, Call, Mark, Moment, Timeline, Who},
+    play::Run,
+    scenario::fault::Effect,
+};
+
+const MOST_LINES: usize = 50;
+const MOST_ITEMS: usize = 3;
+
+/// Within one position of the timeline, in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    ControlPlane,
+    Mark,
+    Moment,
+}
+
+pub(super) fn lines(
+    run: &Run,
+    timeline: &Timeline,
+    authors: &[Option<&Call>],
+    objects: &BTreeSet<Key>,
+) -> Vec<String> {
+    let history = &run.history;
+    let mut rows = Vec::new();
+    for (change, call) in writes::telling(history, authors) {
+        let by_time = || timeline.moments.partition_point(|moment| moment.at < change.at);
+        let place = match call.and_then(|call| call.moment) {
+            Some(position) => (position, Rank::Moment),
+            None => (by_time(), Rank::ControlPlane),
+        };
+        rows.push((place, Row::of(history, change, call, objects)));
+    }
+    // Reads matter from the first fault on, or with none, in the last step that wrote.
+    let last_write = || timeline.moments.iter().rfind(|moment| moment.route.verb.writes());
+    let from = timeline.marks.first().map(|mark| &mark.on).or_else(last_write);
+    let from = from.and_then(|moment| moment.phase);
+    let mut last_told = BTreeMap::new();
+    for (position, moment) in timeline.moments.iter().enumerate() {
+        let Some(what) = tell(run, moment).filter(|_| moment.phase >= from) else { continue };
+        let who = history.name_of(moment.who);
+        let topic = (who.clone(), moment.route.verb, label(run, &moment.route));
+        if last_told.insert(topic, what.clone()).as_ref() != Some(&what) {
+            let weight = u8::from(objects.iter().any(|key| is_about(&moment.route, key)));
+            rows.push(((position, Rank::Moment), Row { at: moment.at, who, what, weight }));
+        }
+    }
+    let mut told = BTreeSet::new();
+    for mark in &timeline.marks {
+        let (who, what) = (history.name_of(mark.on.who), format!(">> {}", mark_text(run, mark)));
+        if told.insert((who.clone(), what.clone(), mark.on.phase)) {
+            rows.push((
+                (mark.position, Rank::Mark),
+                Row { at: mark.at, who, what, weight: u8::MAX },
+            ));
+        }
+    }
+    rows.sort_by_key(|(place, _)| *place);
+    writes::table(rows.into_iter().map(|(_, row)| row).collect(), MOST_LINES)
+}
+
+fn is_about(route: &Route, key: &Key) -> bool {
+    route.resource == key.resource && route.name.as_ref().is_none_or(|name| *name == key.name)
+}
+
+/// A read, or a write that was refused. The changes tell of the other writes.
+fn tell(run: &Run, moment: &Moment) -> Option<String> {
+    let Moment { who, route, body, code, .. } = moment;
+    let is_own_read = matches!(who, Who::Step { .. }) && !route.verb.writes();
+    if route.resource.is_events() || *code == 0 || is_own_read {
+        return None;
+    }
+    let head = || serde_json::from_slice::<Head>(body).unwrap_or_default();
+    let label = label(run, route);
+    Some(match (route.verb, code) {
+        (Verb::Get, 404) => format!("reads {label}: absent"),
+        (verb, 400..) => format!("{label}: {verb} refused with {code}"),
+        (Verb::Get, _) => format!("reads {label}: {}", state(&head().metadata)),
+        (Verb::List, _) => format!("lists {label}: {}", items(&head().items.unwrap_or_default())),
+        (Verb::See, _) => {
+            let event = serde_json::from_slice::<WatchEvent<Head>>(body).ok()?;
+            let is_gone = event.change == "DELETED";
+            let state = if is_gone { "gone".to_owned() } else { state(&event.object.metadata) };
+            format!("sees {label}: {state}")
+        }
+        _ => return None,
+    })
+}
+
+fn state(meta: &Meta) -> String {
+    let state = if meta.deleting() { "deleting" } else { "present" };
+    match meta.finalizers.as_slice() {
+        [] => state.to_owned(),
+        finalizers => format!("{state} {}", sorted_list(finalizers)),
+    }
+}
+
+fn items(items: &[Head]) -> String {
+    let each = |item: &Head| format!("{} {}", item.metadata.name, state(&item.metadata));
+    let mut shown = Vec::from_iter(items.iter().take(MOST_ITEMS).map(each));
+    if items.len() > MOST_ITEMS {
+        shown.push(format!("{} more", items.len() - MOST_ITEMS));
+    }
+    if shown.is_empty() { "none".to_owned() } else { shown.join("; ") }
+}
+
+fn label(run: &Run, route: &Route) -> String {
+    run.catalog.address(route).unwrap_or_else(|| route.resource.to_string())
+}
+
+fn mark_text(run: &Run, Mark { act, on, .. }: &Mark) -> String {
+    let label = label(run, &on.route);
+    let subject = match (on.who, on.route.verb) {
+        (Who::BuiltIn(_), _) => format!("its step on {label}"),
+        (_, Verb::See) => format!("an event of {label}"),
+        (_, verb) => format!("its {verb} of {label}"),
+    };
+    let Act::Struck { effect, after, code } = *act else {
+        return match (act, on.route.verb) {
+            (Act::Restarted, _) => "starts again".to_owned(),
+            (_, Verb::See) => format!("its watch catches up, from {subject}"),
+            _ => format!("{subject} is released"),
+        };
+    };
+    match (effect, after) {
+        (Effect::Hold, false) => format!("{subject} is held"),
+        (Effect::Hold, true) => format!("the reply to {subject} is held"),
+        (Effect::Lag, _) => format!("its watch falls behind, at {subject}"),
+        (Effect::Fail, false) => format!("{subject} fails with {code}"),
+        (Effect::Fail, true) => format!("{subject} takes effect, but is answered with {code}"),
+        (Effect::Crash, false) => format!("crashes before {subject}"),
+        (Effect::Crash, true) => format!("crashes after {subject}"),
+        (Effect::Drop, _) => format!("its watch is dropped, at {subject}"),
+        (Effect::Expire, _) => format!("its watch expires, at {subject}"),
+        (Effect::Replay, _) => format!("{subject} is answered from the past"),
+    }
+}
+
+/// The faults that struck nothing, which is most likely a slip.
+pub(super) fn idle_faults(run: &Run) -> impl Iterator<Item = String> {
+    run.faults.iter().filter(|armed| armed.struck == 0).map(|armed| {
+        let on = &armed.fault.on;
+        let moments = run.history.timeline.iter().flat_map(|timeline| &timeline.moments);
+        let near = moments.filter(|moment| {
+            moment.party() == Some(on.by)
+                && moment.phase >= armed.phases.0
+                && on.object.is_reached_by(&moment.route)
+        });
+        let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+        near.for_each(|moment| *counts.entry(moment.route.verb).or_default() += 1);
+        let counts = Vec::from_iter(counts.iter().map(|(verb, count)| format!("{count} {verb}")));
+        let traffic = if counts.is_empty() { "nothing".to_owned() } else { counts.join(", ") };
+        format!(
+            "the `{}` at {} struck nothing; for {} the gate saw {traffic}",
+            armed.fault.effect.key(),
+            armed.place,
+            on.object.label()
+        )
+    })
+}

@@ -1,0 +1,40 @@
+//! An actor, as written.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    shapes::{At, given},
+    step::Step,
+};
+
+/// A stand-in for someone else's controller.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Actor {
+    /// Its name in `stop`, `start`, faults and reports.
+    pub name: String,
+    /// The object or set that it reacts to, such as `Constraint/cluster-a/*`.
+    pub watch: String,
+    /// A finalizer that it owns. It adds it to each object, and removes it from a deleting one.
+    #[serde(default, deserialize_with = "given")]
+    pub finalizer: Option<String>,
+    /// It runs only while this object, such as its Deployment, exists and is not deleting.
+    #[serde(default, deserialize_with = "given")]
+    pub dies_with: Option<String>,
+    /// Other objects that its CEL can read. Each name is a list of the objects that exist.
+    #[serde(default)]
+    pub with: BTreeMap<String, String>,
+    /// A CEL expression over `object`. While it is false, the actor leaves the object alone.
+    #[serde(default, deserialize_with = "given")]
+    pub when: Option<String>,
+    /// Played whenever an object changes; with `finalizer`, only while it is not deleting. In
+    /// them, `${...}` is a CEL expression over `object`.
+    #[serde(default)]
+    pub steps: Vec<At<Step>>,
+    /// Played for a deleting object, before `finalizer` is removed.
+    #[serde(default)]
+    pub cleanup: Vec<At<Step>>,
+}

@@ -1,0 +1,16 @@
+version: 1
+description: A Shoot is deleted soon after it is created. Its Secret must not stay protected.
+setup: {apiVersion: v1, kind: Secret, metadata: {name: dns}}
+controllers: [{use: reference-protection, behavior: original}]
+steps:
+  - apply:
+      apiVersion: core.gardener.cloud/v1beta1
+      kind: Shoot
+      metadata: {name: a}
+      spec: {dns: {providers: [{secretName: dns}]}}
+    settle: false
+  - wait: 1s
+    settle: false
+  - delete: Shoot/a
+  - expect: {Secret/dns: {finalizers: []}}
+    within: 1s
