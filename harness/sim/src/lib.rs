@@ -52,3 +52,9 @@ pub use control_plane::{ControlPlane, Reply};
 pub use controllers::{PendingStep, Step};
 pub use time::EPOCH_SECONDS;
 pub use watch::{WatchId, WatchOutput};
+
+/// Builds the tables that are otherwise built on first use, for a process that is about to fork.
+pub fn prepare() {
+    ControlPlane::new(0);
+    schema::prepare();
+}

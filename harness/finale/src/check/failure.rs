@@ -140,7 +140,10 @@ impl Failure {
         self.0.culprits.extend(mismatches.iter().map(|mismatch| Culprit {
             key: mismatch.key.clone(),
             label: mismatch.label.clone(),
-            symptom: format!("{}: {}", mismatch.expected, mismatch.state),
+            symptom: match mismatch.state.as_str() {
+                "" => format!("expected {}", mismatch.expected),
+                state => format!("expected {}; it is {state}", mismatch.expected),
+            },
         }));
         self.0.mismatches = mismatches;
         self

@@ -146,7 +146,7 @@ fn heading(number: usize, finding: &Finding) -> String {
         0 => "in the undisturbed run".to_owned(),
         run => format!("first in run {run}, seen in {}", plural(finding.occurrences, "run")),
     };
-    format!("Failure {number}: {}, {when}", finding.headline())
+    format!("Failure {number}, {when}\n{}", finding.headline())
 }
 
 fn tell(

@@ -105,7 +105,9 @@ impl Finding {
     }
 
     pub fn headline(&self) -> String {
-        format!("{} {}", self.signature.check, self.signature.culprit).trim_end().to_owned()
+        let Signature { check, culprit, symptom } = &self.signature;
+        let parts = [check, culprit, symptom].into_iter().filter(|part| !part.is_empty());
+        Vec::from_iter(parts.map(String::as_str)).join(": ")
     }
 
     /// Tells the run as it was found.

@@ -55,7 +55,7 @@ impl Injection {
                 Some(fault) => {
                     let fault =
                         Fault::read(fault, &step, &plan.participants, &mut Scope::default());
-                    Action::Arm(Box::new(fault?))
+                    Action::Arm(Box::new(Fault { is_added: true, ..fault? }))
                 }
                 None => Action::Release(step.release.clone().unwrap_or_default()),
             };

@@ -93,7 +93,8 @@ enum Ruling {
 #[derive(Serialize, Deserialize)]
 struct Outcome {
     ruling: Ruling,
-    struck: Vec<Effect>,
+    /// The added faults that struck something, by position.
+    struck: Vec<usize>,
     /// Only of a run that showed a new ordering.
     points: Option<Vec<Point>>,
 }
@@ -142,11 +143,10 @@ pub(crate) fn explore(
                 continue;
             }
             exploration.runs += 1;
-            struck
-                .into_iter()
-                .for_each(|effect| *exploration.faults.entry(effect).or_default() += 1);
+            let struck = Vec::from_iter(struck.into_iter().map(|at| trial.injections[at].clone()));
+            struck.iter().for_each(|each| *exploration.faults.entry(each.effect).or_default() += 1);
             if let Some(points) = points {
-                search.learn(trial.clone(), points);
+                search.learn(Trial { seed: trial.seed, injections: struck }, points);
             }
             exploration.note(
                 exploration.runs + exploration.discarded,
@@ -180,8 +180,7 @@ fn attempt(
         let points = is_sound.then(|| point::of(&played.run)).filter(|points| {
             search::orderings(points).any(|ordering| !search.orderings.contains(&ordering))
         });
-        let struck = played.run.faults.iter().filter(|armed| armed.struck > 0);
-        Outcome { ruling, struck: struck.map(|armed| armed.fault.effect).collect(), points }
+        Outcome { ruling, struck: trial.struck(&played.run), points }
     })
 }
 

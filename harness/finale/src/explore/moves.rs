@@ -77,7 +77,7 @@ impl Moves<'_> {
         }
         let Party::Participant(index) = point.by else { return vec![(Delay(Before), 1.0)] };
         let mut moves = match point.verb {
-            Verb::See => vec![(Delay(Before), 3.0), (Carry, 5.0), (Drop, 0.3), (Expire, 0.7)],
+            Verb::See => vec![(Delay(Before), 3.0), (Carry, 8.0), (Drop, 0.3), (Expire, 0.7)],
             Verb::Watch => vec![(Delay(Before), 1.0), (Fail(Before), 1.0)],
             Verb::Get | Verb::List => vec![
                 (Delay(Before), 2.0),
@@ -126,7 +126,10 @@ impl Moves<'_> {
             }
             Move::Delay(side) => Injection { side, until, ..at_point(Effect::Hold) },
             Move::Carry => {
-                let release = self.releases(point).choose(random).copied();
+                let ends = self.releases(point);
+                let release =
+                    if random.random_bool(0.5) { ends.last() } else { ends.choose(random) };
+                let release = release.copied();
                 Injection { release, ..on_watch(Effect::Lag) }
             }
             Move::Fail(side) => {

@@ -3,7 +3,7 @@
 //! The aimed search keeps each run that showed something new, and tries it again with more faults:
 //! around its writes, and toward orders of two moments that no run has shown.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use clap::ValueEnum;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
@@ -40,7 +40,15 @@ struct Kept {
     points: Vec<Point>,
     /// How promising each point is.
     weights: Vec<f64>,
+    /// How promising the run is, until it has been built on often.
+    promise: f64,
     picks: u32,
+}
+
+impl Kept {
+    fn worth(&self) -> f64 {
+        self.promise / f64::from(8 + self.picks).powi(2)
+    }
 }
 
 pub(super) struct Search<'a> {
@@ -49,6 +57,8 @@ pub(super) struct Search<'a> {
     /// The undisturbed run comes first, and stays.
     kept: Vec<Kept>,
     usual: HashSet<u64>,
+    /// Each sort of write that has succeeded, and the least cost of the faults that led to it.
+    writes: HashMap<u64, u32>,
     tried: HashSet<u64>,
     pub orderings: HashSet<u64>,
 }
@@ -72,6 +82,7 @@ impl<'a> Search<'a> {
             moves,
             kept: Vec::new(),
             usual: undisturbed.iter().map(|point| point.id).collect(),
+            writes: HashMap::new(),
             tried: HashSet::new(),
             orderings: orderings(&undisturbed).collect(),
         };
@@ -79,14 +90,10 @@ impl<'a> Search<'a> {
         search
     }
 
-    /// Takes in a run that passed.
+    /// Takes in a run that passed, and had something new when its batch began.
     pub fn learn(&mut self, trial: Trial, points: Vec<Point>) {
-        let known = self.orderings.len();
         self.orderings.extend(orderings(&points));
-        if self.strategy == Strategy::Aimed
-            && self.orderings.len() > known
-            && trial.injections.len() < MOST_FAULTS
-        {
+        if self.strategy == Strategy::Aimed && trial.injections.len() < MOST_FAULTS {
             self.keep(trial, points);
         }
     }
@@ -122,12 +129,9 @@ impl<'a> Search<'a> {
 
     fn aimed(&mut self, random: &mut Random) -> Trial {
         let indexes = Vec::from_iter(0..self.kept.len());
-        let promise = |index: &usize| {
-            let Kept { trial, picks, .. } = &self.kept[*index];
-            1.0 / f64::from(1 + picks) / (1 + trial.injections.len()) as f64
-        };
-        let index = indexes.choose_weighted(random, promise).map_or(0, |index| *index);
-        let index = if random.random_bool(0.3) { 0 } else { index };
+        let index =
+            indexes.choose_weighted(random, |at| self.kept[*at].worth()).map_or(0, |at| *at);
+        let index = if random.random_bool(0.2) { 0 } else { index };
         self.kept[index].picks += 1;
         let parent = &self.kept[index];
         let mut trial = parent.trial.clone();
@@ -136,12 +140,13 @@ impl<'a> Search<'a> {
             trial.seed = timing(random);
         }
         let positions = Vec::from_iter(0..parent.points.len());
-        for _ in 0..random.random_range(1..=2) {
+        for _ in 0..=u8::from(random.random_bool(0.4)) {
             let Ok(&position) = positions.choose_weighted(random, |at| parent.weights[*at]) else {
                 return Trial::plain(timing(random));
             };
             // Holds end in the order in which they were armed.
-            let at = random.random_range(0..=trial.injections.len());
+            let last = trial.injections.len();
+            let at = if random.random_bool(0.7) { last } else { random.random_range(0..=last) };
             trial.injections.splice(at..at, self.aim_at(&parent.points[position..], random));
         }
         trial
@@ -161,12 +166,29 @@ impl<'a> Search<'a> {
         self.moves.make(chosen, point, until, random)
     }
 
+    /// Whether this is a write that has never succeeded under faults as mild as these.
+    fn is_new_write(&mut self, point: &Point, cost: u32) -> bool {
+        if !(point.verb.writes()
+            && point.code / 100 == 2
+            && matches!(point.by, Party::Participant(_)))
+        {
+            return false;
+        }
+        let sort = digest((point.phase, point.by, point.verb, &point.object));
+        let least = self.writes.entry(sort).or_insert(u32::MAX);
+        cost < std::mem::replace(least, cost.min(*least))
+    }
+
     fn keep(&mut self, trial: Trial, points: Vec<Point>) {
-        let phases = HashSet::<_>::from_iter(points.iter().map(|point| point.phase));
-        let racing = HashSet::<_>::from_iter(
-            phases.into_iter().filter(|phase| self.moves.has_racing_steps(*phase)),
-        );
-        let weight = |point: &Point| {
+        // A crash or an error makes new orderings of retries, few of which lead anywhere.
+        let cost = |injection: &Injection| if injection.effect.delays() { 2 } else { 6 };
+        let cost: u32 = trial.injections.iter().map(cost).product();
+        let new_writes = Vec::from_iter(points.iter().map(|point| self.is_new_write(point, cost)));
+        let promise = if new_writes.contains(&true) { 100.0 } else { 1.0 } / f64::from(cost);
+
+        let mut racing = HashSet::<_>::from_iter(points.iter().map(|point| point.phase));
+        racing.retain(|phase| self.moves.has_racing_steps(*phase));
+        let weight = |(point, is_new_write): (&Point, bool)| {
             let is_racing = racing.contains(&point.phase);
             let own = match (point.by, point.verb) {
                 (Party::Steps, _) if is_racing => 8.0,
@@ -179,17 +201,19 @@ impl<'a> Search<'a> {
             };
             let boosts = [
                 is_racing,
+                is_new_write && !trial.injections.is_empty(),
                 !self.usual.contains(&point.id),
                 trial.injections.iter().any(|injection| injection.phase == point.phase),
             ];
             boosts.iter().filter(|applies| **applies).fold(own, |weight, _| weight * 3.0)
         };
-        let weights = points.iter().map(weight).collect();
-        self.kept.push(Kept { trial, points, weights, picks: 0 });
+        let weights = points.iter().zip(new_writes).map(weight).collect();
+        self.kept.push(Kept { trial, points, weights, promise, picks: 0 });
         let size = |kept: &[Kept]| kept.iter().map(|each| each.points.len()).sum::<usize>();
         while self.kept.len() > 2 && size(&self.kept) > MOST_KEPT_POINTS {
-            let most_used = (1..self.kept.len() - 1).min_by_key(|at| !self.kept[*at].picks);
-            self.kept.remove(most_used.unwrap_or(1));
+            let worth = |at: &usize| self.kept[*at].worth();
+            let least = (1..self.kept.len() - 1).min_by(|a, b| worth(a).total_cmp(&worth(b)));
+            self.kept.remove(least.unwrap_or(1));
         }
     }
 }

@@ -75,6 +75,15 @@ impl Trial {
         self.injections.iter().any(|injection| effects.contains(&injection.effect))
     }
 
+    /// The positions of the injections that struck something in `run`.
+    pub fn struck(&self, run: &Run) -> Vec<usize> {
+        let mut in_arming_order = Vec::from_iter(0..self.injections.len());
+        in_arming_order.sort_by_key(|at| self.injections[*at].phase);
+        let added = run.faults.iter().filter(|armed| armed.fault.is_added);
+        let struck = in_arming_order.into_iter().zip(added).filter(|(_, armed)| armed.struck > 0);
+        struck.map(|(at, _)| at).collect()
+    }
+
     /// Call it in a process of its own.
     pub fn play<T: Send>(
         &self,

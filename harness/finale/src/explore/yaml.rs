@@ -8,9 +8,9 @@ use crate::scenario::step::ACTIONS;
 
 const LONGEST_FLOW: usize = 100;
 /// After a step's action come these, and then the rest by name.
-const FIRST: &str = "apiVersion kind version description snapshot setup controllers actors use metadata by verb op \
-    path check watch object name namespace behavior finalizer diesWith with when count as invariants \
-    steps";
+const FIRST: &str = "apiVersion kind version description snapshot setup controllers actors \
+    invariants endings use metadata by verb op path check name watch object namespace behavior \
+    finalizer diesWith with when count as steps";
 
 pub(super) fn to_string(value: &Value) -> Result<String, String> {
     let options = serde_saphyr::ser_options! { compact_list_indent: false };

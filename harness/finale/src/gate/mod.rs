@@ -67,6 +67,11 @@ impl Gate {
         self.outputs.pop_front()
     }
 
+    /// Whether it has let a step of the control plane through that the driver has yet to hear of.
+    pub fn owes_step(&self) -> bool {
+        self.outputs.iter().any(|output| matches!(output, Output::TakeStep(_)))
+    }
+
     /// Does what is due, and says when there will be more.
     pub fn tick(&mut self, now: Duration) -> Option<Duration> {
         self.faults.expire(now, self.phase);

@@ -40,6 +40,7 @@ pub(crate) fn prepare() {
         ahash::RandomState::new();
         // Built during a run, its maps would shift the hash keys of every later one.
         crate::cel::prepare();
+        finale_sim::prepare();
     });
 }
 

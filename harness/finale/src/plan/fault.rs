@@ -58,6 +58,8 @@ pub(crate) struct Fault<O = Reference> {
     /// How many matches it strikes. `None` is all of them, until it is released.
     pub times: Option<u32>,
     pub name: Option<String>,
+    /// By exploration.
+    pub is_added: bool,
 }
 
 impl Fault {
@@ -106,14 +108,15 @@ impl Fault {
             code,
             times: step.times.map(NonZeroU32::get).or(name.is_none().then_some(1)),
             name,
+            is_added: false,
         })
     }
 
     pub fn resolve(&self, catalog: &Catalog) -> Result<Fault<Target>, String> {
-        let Self { effect, side, span, code, times, .. } = *self;
+        let Self { effect, side, span, code, times, is_added, .. } = *self;
         let until = self.until.as_ref().map(|until| until.resolve(catalog)).transpose()?;
         let (on, name) = (self.on.resolve(catalog)?, self.name.clone());
-        Ok(Fault { effect, on, side, until, span, code, times, name })
+        Ok(Fault { effect, on, side, until, span, code, times, name, is_added })
     }
 
     pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {

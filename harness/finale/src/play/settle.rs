@@ -108,6 +108,7 @@ fn remaining(stage: &Stage<'_>, window: Duration) -> Duration {
         return quiet;
     }
     match stage.driver.borrow().control_plane() {
+        ControlPlaneState::Settled if gate.owes_step() => POLL,
         ControlPlaneState::Settled => Duration::ZERO,
         ControlPlaneState::BusyUntil(time) => time - now,
         ControlPlaneState::Unknown => {

@@ -41,7 +41,6 @@ pub(crate) fn kind(group: &str, version: &str, kind: &str) -> Option<&'static St
 }
 
 /// Every struct, for tests that must hold of them all.
-#[cfg(test)]
 pub(crate) fn structs() -> impl Iterator<Item = &'static Struct> {
     LINES.iter().filter(|line| !line.name.contains('/'))
 }

@@ -180,3 +180,9 @@ fn finish_validation(
     }
     found
 }
+
+pub(crate) fn prepare() {
+    for each in builtin::structs() {
+        each.object();
+    }
+}
