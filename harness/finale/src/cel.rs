@@ -8,7 +8,10 @@ use std::{
 
 use kube_cel::{
     KubeCelExt,
-    cel::{Context, ExecutionError, Program, Value as Cel},
+    cel::{
+        Context, ExecutionError, IdedExpr, Program, Value as Cel,
+        common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators::INDEX},
+    },
 };
 use serde_json::Value;
 
@@ -26,7 +29,7 @@ const STACK: usize = 256 << 20;
 #[derive(Clone, Debug)]
 pub(crate) struct Expression {
     pub text: String,
-    program: Arc<Program>,
+    tree: Arc<IdedExpr>,
 }
 
 impl Expression {
@@ -39,9 +42,11 @@ impl Expression {
         let parsed = std::thread::scope(|scope| {
             let parser = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || {
                 crate::panics::divert(Arc::new(drop), || {
-                    Program::compile(text).map_err(|errors| {
-                        errors.errors.first().map(|error| error.msg.clone()).unwrap_or_default()
-                    })
+                    Program::compile(text)
+                        .map(|program| strict(program.expression().clone()))
+                        .map_err(|errors| {
+                            errors.errors.first().map(|error| error.msg.clone()).unwrap_or_default()
+                        })
                 })
             });
             parser
@@ -49,10 +54,7 @@ impl Expression {
                 .join()
                 .map_err(|_| "syntax error".to_owned())?
         });
-        Ok(Self {
-            text: text.to_owned(),
-            program: Arc::new(parsed.map_err(|cause| invalid(&cause))?),
-        })
+        Ok(Self { text: text.to_owned(), tree: Arc::new(parsed.map_err(|cause| invalid(&cause))?) })
     }
 
     /// Refuses an expression that is seen to use any name but those of `variables`.
@@ -85,8 +87,12 @@ impl Expression {
     }
 
     fn evaluate(&self, variables: &[(String, Value)]) -> Result<Cel, String> {
-        let describe = |error: Option<ExecutionError>| {
-            error.map_or("it cannot be evaluated".to_owned(), |error| error.to_string())
+        let describe = |error: Option<ExecutionError>| match error {
+            None => "it cannot be evaluated".to_owned(),
+            Some(ExecutionError::NoSuchOverload) => {
+                "a value is of the wrong type, as when a field of null is read".to_owned()
+            }
+            Some(error) => error.to_string(),
         };
         self.execute(variables).map_err(describe)
     }
@@ -97,10 +103,41 @@ impl Expression {
         for (name, value) in variables {
             scope.add_variable_from_value(name, convert(value));
         }
-        let execute = AssertUnwindSafe(|| self.program.execute(&scope));
+        let execute = AssertUnwindSafe(|| Cel::resolve(&self.tree, &scope));
         let result = crate::panics::divert(Arc::new(drop), || catch_unwind(execute));
         result.map_err(|_| None)?.map_err(Some)
     }
+}
+
+/// The interpreter makes `false` of a field of null, or of anything but a map. An index is an error.
+fn strict(mut tree: IdedExpr) -> IdedExpr {
+    let children = match &mut tree.expr {
+        Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
+        Expr::Comprehension(each) => {
+            vec![&mut each.iter_range, &mut each.loop_cond, &mut each.loop_step, &mut each.result]
+        }
+        Expr::List(list) => list.elements.iter_mut().collect(),
+        Expr::Map(map) => {
+            Vec::from_iter(map.entries.iter_mut().flat_map(|entry| match &mut entry.expr {
+                EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
+                EntryExpr::StructField(field) => vec![&mut field.value],
+            }))
+        }
+        Expr::Select(select) => vec![&mut *select.operand],
+        _ => Vec::new(),
+    };
+    for child in children {
+        *child = strict(std::mem::take(child));
+    }
+    if let Expr::Select(select) = &mut tree.expr
+        && !select.test
+    {
+        let field = Expr::Literal(LiteralValue::String(select.field.as_str().into()));
+        let args =
+            vec![std::mem::take(&mut *select.operand), IdedExpr { id: tree.id, expr: field }];
+        tree.expr = Expr::Call(CallExpr { func_name: INDEX.to_owned(), target: None, args });
+    }
+    tree
 }
 
 /// Through serde a positive number would become a `uint`, which CEL will not mix with `int`.
@@ -133,6 +170,26 @@ mod tests {
             Expression::compile("object.spec.replicas + 1 == 3").unwrap().holds(&object),
             Ok(true)
         );
+    }
+
+    #[test]
+    fn a_field_of_what_has_none_is_an_error() {
+        let variables =
+            [("a".to_owned(), json!({"none": null, "text": "x", "list": [{"b": 1}, null]}))];
+        let holds = |text| Expression::compile(text).unwrap().holds(&variables);
+        for text in [
+            "a.none.b != 1",
+            "a.text.b != 1",
+            "a.b != 1",
+            "a.list.all(it, it.b != 2)",
+            "[a.none.b] != []",
+        ] {
+            assert!(holds(text).is_err(), "{text}");
+        }
+        for text in ["a.none == null || a.none.b", "a.list[0].b == 1", "!has(a.b)", "a.text == 'x'"]
+        {
+            assert_eq!(holds(text), Ok(true), "{text}");
+        }
     }
 
     #[test]

@@ -87,31 +87,44 @@ pub(crate) fn failures(plan: &Plan, run: &mut Run) -> Vec<Failure> {
 }
 
 pub(crate) fn signatures<'a>(plan: &'a Plan, run: &'a Run) -> Signatures<'a> {
-    Signatures { bugs: &plan.checks.known_bugs, history: &run.history, catalog: &run.catalog }
+    let is_at_last_step = run.reached + 1 >= plan.steps.len();
+    Signatures {
+        bugs: &plan.checks.known_bugs,
+        history: &run.history,
+        catalog: &run.catalog,
+        is_at_last_step,
+    }
 }
 
 impl Job<'_> {
     fn verdict(&self) -> Verdict {
         let began = Instant::now();
-        let variation = Variation { seed: self.seed, traced: self.traced, ..Variation::default() };
+        let seed = if self.seed == 0 { self.plan.seed } else { self.seed };
+        let variation = Variation { seed, traced: self.traced, ..Variation::default() };
         let judge = || match play::play(self.plan, self.backend, &variation) {
             Ok(run) => self.judge(run),
             Err(failure) => Verdict::failed(failure.fault, report::failure(&failure)),
         };
         let verdict = match self.backend {
-            Backend::Sim => isolation::seeded(self.seed, judge),
+            Backend::Sim => isolation::seeded(seed, judge),
             Backend::Real(_) => judge(),
         };
         Verdict { took: began.elapsed(), ..verdict }
     }
 
     fn judge(&self, mut run: Run) -> Verdict {
-        let warnings = report::warnings(&run);
+        let warnings = report::warnings(self.plan, &run);
         let failures = failures(self.plan, &mut run);
         let known = signatures(self.plan, &run);
         let unknown = Vec::from_iter(failures.iter().filter(|failure| !known.cover(failure)));
         let verdict = if let Some(fault) = unknown.iter().map(|failure| failure.fault).max() {
-            Verdict::failed(fault, report::failures(&unknown, &run))
+            let is_early = Signatures { is_at_last_step: true, ..known }.cover(unknown[0]);
+            let note = if is_early {
+                "\n\nA known bug can fail only the last step, or it would hide the later ones."
+            } else {
+                ""
+            };
+            Verdict::failed(fault, report::failures(&unknown, &run) + note)
         } else if let Some(bug) = known.missing(&failures) {
             let error =
                 bug.place.annotate("this known bug did not occur; if it is fixed, remove it");

@@ -56,7 +56,7 @@ fn a_mistake_in_a_controller_is_never_ignored() {
             "{use: module-removal, with: {manifest: m.yaml, strategy: gentle}}",
             "unknown variant `gentle`",
         ),
-        ("{use: app-release}, {use: app-release}", "give one a `name`"),
+        ("{use: app-release}, {use: app-release}", "give one another `name`"),
         ("{use: app-release}, {use: constraint-cleanup}", "`Cluster` is ambiguous"),
     ] {
         let project = Project::new();

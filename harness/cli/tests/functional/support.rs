@@ -75,3 +75,42 @@ impl Outcome {
         self
     }
 }
+
+/// Plays a scenario that is given without its `version` and `snapshot`, and tells its story.
+pub fn run(body: &str) -> Outcome {
+    with_scenario(body).finale(&["run", "s.yaml", "--verbose"])
+}
+
+pub fn with_scenario(body: &str) -> Project {
+    let project = Project::new();
+    project.write("s.yaml", &format!("version: 1\nsnapshot: false\n{}", expand(body)));
+    project
+}
+
+/// `MAP(a)` is a ConfigMap called a.
+fn expand(body: &str) -> String {
+    let mut parts = body.split("MAP(");
+    let start = parts.next().unwrap().to_owned();
+    parts.fold(start, |text, part| {
+        let (metadata, rest) = part.split_once(')').unwrap();
+        format!("{text}{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {metadata}}}}}{rest}")
+    })
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn tells_in_order(&self, parts: &[&str]) -> &Self {
+        parts.iter().fold(self.text.as_str(), |rest, part| {
+            rest.split_once(part)
+                .unwrap_or_else(|| panic!("no {part:?} in its turn in:\n{}", self.text))
+                .1
+        });
+        self
+    }
+
+    #[track_caller]
+    pub fn lacks(&self, part: &str) -> &Self {
+        assert!(!self.text.contains(part), "{part:?} in:\n{}", self.text);
+        self
+    }
+}

@@ -25,9 +25,9 @@ type Gap = (String, String);
 pub(crate) fn mismatches(
     expectation: &Expectation,
     target: &Target,
+    members: Vec<&Life>,
     history: &History,
 ) -> Vec<Mismatch> {
-    let members = history.members(target);
     let existing = Vec::from_iter(members.iter().filter_map(|life| life.current()));
     let mismatch = |life: Option<&Life>, (expected, actual): Gap| Mismatch {
         place: expectation.place.clone(),

@@ -16,7 +16,7 @@ use crate::{
     },
     history::{Call, Change, History, Who},
     plan::{Invariant, Plan},
-    scenario::reference::Reference,
+    scenario::reference::{Reference, Target},
 };
 
 /// The first breach of each invariant by each object, oldest first.
@@ -110,7 +110,7 @@ fn own(
     let resolve = |(_, objects): &(_, Reference)| objects.resolve_in(catalog);
     let others: Vec<_> = invariant.with.iter().map(resolve).collect::<Result<_, _>>()?;
     let is_relevant = |key: &Key| others.iter().any(|other| other.names(key));
-    let is_member = |target: &crate::scenario::reference::Target, object: &Object| {
+    let is_member = |target: &Target, object: &Object| {
         target.includes(object) && (target.single().is_some() || history.is_the_runs(object))
     };
     let mut objects = at_the_start(history, is_relevant);
@@ -122,7 +122,7 @@ fn own(
         } else if is_relevant(key) {
             objects.insert(key, object);
         }
-        if !is_member(&target, object) {
+        if !change.before.iter().chain([object]).any(|state| is_member(&target, state)) {
             continue;
         }
         let by = history.author_name(change, suspects.first().copied());

@@ -1,12 +1,14 @@
 //! Tells a scenario's known bugs from any other failure.
 
-use super::failure::{Culprit, Failure, Fault};
+use super::failure::{Check, Culprit, Failure, Fault};
 use crate::{api::catalog::Catalog, history::History, plan::KnownBug};
 
 pub(crate) struct Signatures<'a> {
     pub bugs: &'a [KnownBug],
     pub history: &'a History,
     pub catalog: &'a Catalog,
+    /// A failed step ends the run, so before the last it would hide the checks that follow.
+    pub is_at_last_step: bool,
 }
 
 impl Signatures<'_> {
@@ -30,7 +32,8 @@ impl Signatures<'_> {
     }
 
     fn describes(&self, bug: &KnownBug, failure: &Failure, culprit: &Culprit) -> bool {
-        if failure.fault != Fault::Check || bug.check != failure.check {
+        let is_early = matches!(bug.check, Check::Expect | Check::Refused) && !self.is_at_last_step;
+        if failure.fault != Fault::Check || bug.check != failure.check || is_early {
             return false;
         }
         let Some(object) = &bug.object else {

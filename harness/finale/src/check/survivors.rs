@@ -3,13 +3,19 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
 };
 
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::snapshot::Names;
 use crate::{
-    api::{catalog::Catalog, object::Key},
+    api::{
+        catalog::Catalog,
+        object::{Object, SERVER_FIELDS},
+    },
     history::History,
 };
 
@@ -23,37 +29,56 @@ pub(crate) struct State {
 pub(crate) type Survivors = BTreeMap<String, Vec<State>>;
 
 pub(crate) fn of(history: &History, catalog: &Catalog) -> Survivors {
-    let named = states(history, false).into_iter().map(|(key, states)| {
-        let kind = catalog.spell(&key.resource).map_or(key.resource.to_string(), |(kind, _)| kind);
-        (key.label(&kind), states)
-    });
-    named.collect()
-}
-
-pub(crate) fn digest(history: &History) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for (Key { resource, namespace, name }, states) in states(history, true) {
-        (resource.group, resource.plural, namespace, name, states).hash(&mut hasher);
-    }
-    hasher.finish()
-}
-
-fn states(history: &History, with_undecided: bool) -> BTreeMap<Key, Vec<State>> {
     let names = Names::new(history);
-    let creations = history.changes.iter().filter(|change| change.before.is_none());
-    let created = BTreeSet::from_iter(creations.map(|change| &change.object.meta.uid));
-    let mut survivors: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for object in history.subjects().filter_map(|life| life.current()) {
-        let meta = &object.meta;
-        // One of the backend's own is a subject only in the runs that happen to write to it.
-        let is_telling = created.contains(&meta.uid) || !meta.finalizers.is_empty();
-        if is_telling && (with_undecided || history.is_decided(object)) {
-            let mut finalizers = meta.finalizers.clone();
-            finalizers.sort();
-            let state = State { deleting: meta.deleting(), finalizers };
-            survivors.entry(names.stable_key(object)).or_default().push(state);
-        }
+    let mut survivors = Survivors::new();
+    for object in telling(history).filter(|object| history.is_decided(object)) {
+        let resource = &object.key.resource;
+        let kind = catalog.spell(resource).map_or(resource.to_string(), |(kind, _)| kind);
+        let mut finalizers = object.meta.finalizers.clone();
+        finalizers.sort();
+        let state = State { deleting: object.meta.deleting(), finalizers };
+        survivors.entry(names.stable_key(object).label(&kind)).or_default().push(state);
     }
     survivors.values_mut().for_each(|states| states.sort());
     survivors
+}
+
+/// A digest of all that the objects hold, less what differs between any two runs.
+pub(crate) fn digest(history: &History) -> u64 {
+    let names = Names::new(history);
+    let each = |object: &Arc<Object>| {
+        let (mut hasher, mut value) = (DefaultHasher::new(), object.value());
+        if let Some(metadata) = value["metadata"].as_object_mut() {
+            metadata.retain(|field, _| field != "name" && !SERVER_FIELDS.contains(&field.as_str()));
+            if let Some(Value::Array(finalizers)) = metadata.get_mut("finalizers") {
+                finalizers.sort_by_key(Value::to_string);
+            }
+        }
+        names.label(object).hash(&mut hasher);
+        hash_stable(&value, &mut hasher);
+        hasher.finish()
+    };
+    telling(history).filter(|object| history.unsettles(object)).map(each).fold(0, u64::wrapping_add)
+}
+
+fn hash_stable(value: &Value, hasher: &mut DefaultHasher) {
+    match value {
+        Value::Object(fields) => {
+            for (name, field) in fields.iter().filter(|(name, _)| *name != "uid") {
+                name.hash(hasher);
+                hash_stable(field, hasher);
+            }
+        }
+        Value::Array(items) => items.iter().for_each(|item| hash_stable(item, hasher)),
+        Value::String(text) if text.parse::<Timestamp>().is_ok() => {}
+        scalar => scalar.hash(hasher),
+    }
+}
+
+/// One of the backend's own objects is a subject only in the runs that happen to write to it.
+fn telling(history: &History) -> impl Iterator<Item = &Arc<Object>> {
+    let creations = history.changes.iter().filter(|change| change.before.is_none());
+    let created = BTreeSet::from_iter(creations.map(|change| &change.object.meta.uid));
+    let existing = history.subjects().filter_map(|life| life.current());
+    existing.filter(move |it| created.contains(&it.meta.uid) || !it.meta.finalizers.is_empty())
 }

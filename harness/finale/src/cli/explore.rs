@@ -16,7 +16,7 @@ use super::{
 use crate::{
     check::failure::Fault,
     controller::Registry,
-    explore::{self, Budget, Exploration, Finding, Shrunk, Trouble},
+    explore::{self, Budget, Exploration, Finding, Shrunk},
     isolation,
     plan::{Kinds, Plan},
     report::{self, inert, plural, seconds},
@@ -87,26 +87,32 @@ fn one(
     progress.finish_and_clear();
     let exploration = match explored {
         Ok(exploration) => exploration,
-        Err(Trouble(fault, explanation)) => {
-            console::print_tagged(BAD, "FAIL", &format!("{path}\n{explanation}\n"));
-            return Some(fault);
-        }
+        Err(cause) => return fail(Fault::Input, format!("cannot explore {path}: {cause}")),
     };
     *runs += exploration.runs;
     let notes = [Some(seconds(began.elapsed())), report::unchecked(plan)];
     let notes = Vec::from_iter(notes.into_iter().flatten()).join(", ");
     let title = format!("{path} ({notes})\n     {}", coverage(&exploration));
+    let fixed = plan.checks.known_bugs.first().filter(|_| !exploration.shows_known_bug);
+    let passes = exploration.findings.is_empty() && fixed.is_none();
+    console::print_tagged(
+        if passes { GOOD } else { BAD },
+        if passes { "ok  " } else { "FAIL" },
+        &title,
+    );
+    exploration.warnings.iter().for_each(|warning| console::warn(warning));
     if exploration.findings.is_empty() {
-        console::print_tagged(GOOD, "ok  ", &title);
-        return None;
+        console::print(
+            &fixed?.place.annotate("no run showed this known bug; if it is fixed, remove it"),
+        );
+        return Some(Fault::Check);
     }
-    console::print_tagged(BAD, "FAIL", &title);
     let shown = if args.fail_fast { 1 } else { usize::MAX };
     let faults = exploration.findings.iter().take(shown).zip(1..).map(|(finding, number)| {
         console::print(&format!("\n{}", heading(number, finding)));
-        if args.no_shrink {
+        if args.no_shrink || finding.fault != Fault::Check {
             console::print(&format!("\n{}", finding.story(plan)));
-            return Fault::Check;
+            return finding.fault;
         }
         tell(finding, plan, args, registry).map_or_else(
             |problem| {
@@ -122,7 +128,7 @@ fn one(
 }
 
 fn coverage(exploration: &Exploration) -> String {
-    let Exploration { runs, discarded, known_bugs, orderings, faults, findings } = exploration;
+    let Exploration { runs, discarded, known_bugs, orderings, faults, findings, .. } = exploration;
     if findings.first().is_some_and(|finding| finding.run == 0) {
         return "the undisturbed run fails, so there is nothing to compare others with".to_owned();
     }
@@ -156,18 +162,19 @@ fn tell(
     registry: &Registry,
 ) -> Result<(), Problem> {
     let stem = plan.source.path.file_stem().unwrap_or_default().to_string_lossy();
-    let path = match &args.save {
-        Some(folder) => {
-            fs::create_dir_all(folder).map_err(|cause| Problem::in_file(folder, cause))?;
-            unused(folder, &format!("{stem}-{}", finding.fingerprint()))
-        }
-        None => plan.source.folder().join(format!("{stem} (shrunk)")),
+    if let Some(folder) = &args.save {
+        fs::create_dir_all(folder).map_err(|cause| Problem::in_file(folder, cause))?;
+    }
+    let folder = args.save.as_deref().unwrap_or(plan.source.folder());
+    let place = |text: &str| match &args.save {
+        Some(_) => home(folder, &format!("{stem}-{}", finding.fingerprint()), text),
+        None => folder.join(format!("{stem} (shrunk)")),
     };
     let spinner = ProgressBar::new_spinner().with_message("shrinking");
     spinner.tick();
-    let shrunk = finding.shrink(plan, registry, &path, super::jobs(args.jobs));
+    let shrunk = explore::shrink(finding, plan, (registry, super::jobs(args.jobs)), folder, place);
     spinner.finish_and_clear();
-    let Shrunk { text, story, steps, faults, reliability, seed, orders, advice } = match shrunk {
+    let Shrunk { path, text, story, steps, faults, reliability, orders, advice } = match shrunk {
         Ok(shrunk) => shrunk,
         Err(problem) => {
             console::print(&format!("\n{}\n", finding.story(plan)));
@@ -192,10 +199,10 @@ fn tell(
     parts.push(match &args.save {
         None => "To save it as a scenario, add --save DIR.".to_owned(),
         Some(_) => {
-            fs::write(&path, text).map_err(|cause| Problem::in_file(&path, cause))?;
-            let seed = seed.map(|seed| ["--seed".to_owned(), seed.to_string()]);
-            let words = ["run".to_owned(), path.display().to_string()];
-            let command = shell_command(words.into_iter().chain(seed.into_iter().flatten()));
+            if !path.exists() {
+                fs::write(&path, text).map_err(|cause| Problem::in_file(&path, cause))?;
+            }
+            let command = shell_command(["run".to_owned(), path.display().to_string()]);
             let real =
                 format!("\nTo confirm it on a real API server:\n  {command} --backend local");
             format!("Saved. To play it:\n  {command}{}", if orders.is_none() { &real } else { "" })
@@ -205,10 +212,14 @@ fn tell(
     Ok(())
 }
 
-/// A saved failure may since have been edited, so none is ever overwritten.
-fn unused(folder: &Path, stem: &str) -> PathBuf {
+/// The file that already holds this scenario, or an unused name. A saved one may have been edited.
+fn home(folder: &Path, stem: &str, text: &str) -> PathBuf {
     let numbered = (2..).map(|number| format!("{stem}-{number}.yaml"));
-    let mut paths =
-        std::iter::once(format!("{stem}.yaml")).chain(numbered).map(|name| folder.join(name));
-    paths.find(|path| !path.exists()).unwrap_or_default()
+    let names = std::iter::once(format!("{stem}.yaml")).chain(numbered);
+    let holds_it =
+        |path: &Path| fs::read_to_string(path).is_ok_and(|saved| saved.starts_with(text));
+    names
+        .map(|name| folder.join(name))
+        .find(|path| !path.exists() || holds_it(path))
+        .unwrap_or_default()
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{injection::Injection, yaml};
 use crate::{
+    history::BUILT_INS,
     plan::Plan,
     scenario::{fault::Effect, manifest::Manifest, source::Problem},
 };
@@ -40,6 +41,7 @@ impl Draft {
         document["description"] =
             format!("A failure of {name}, found and shrunk by Finale.").into();
         document["snapshot"] = false.into();
+        document.as_object_mut().map(|keys| keys.remove("seed"));
         Ok(Self { document })
     }
 
@@ -81,6 +83,18 @@ impl Draft {
         let mut draft = self.clone();
         draft.edit_steps(|steps| steps.retain(|step| !is_added(step)));
         draft
+    }
+
+    /// Without the added faults that name one of the control plane's own controllers, if it has any.
+    pub fn sparing_control_plane(&self) -> Option<Self> {
+        let orders_it = |step: &Value| {
+            let mut parties =
+                ["hold", "until"].into_iter().filter_map(|key| step[key]["by"].as_str());
+            is_added(step) && parties.any(|by| BUILT_INS.contains(&by))
+        };
+        let mut draft = self.clone();
+        draft.edit_steps(|steps| steps.retain(|step| !orders_it(step)));
+        (draft.steps().len() < self.steps().len()).then_some(draft)
     }
 
     /// Without any expectation that an Event was recorded.

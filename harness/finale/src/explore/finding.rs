@@ -1,83 +1,80 @@
-//! One distinct failure, and its way to a small scenario.
+//! One distinct failure.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
 use super::{
-    draft::{Draft, is_fault},
-    lab::{Lab, TIMINGS},
-    pin::pin,
     point::digest,
     trial::{Played, Signature, Trial},
-    yaml,
 };
 use crate::{
     check::{
-        failure::{Check, Failure},
-        snapshot::Names,
+        failure::Fault,
+        snapshot::sorted_list,
         survivors::{State, Survivors},
     },
-    controller::Registry,
-    history::Party,
     isolation,
-    plan::{Action, Plan},
+    plan::Plan,
     report,
-    scenario::{fault::Effect, source::Problem},
 };
-
-/// With how many seeds a scenario that fails undisturbed is tried for a run that passes.
-const HOPES: u64 = 40;
 
 #[derive(Debug)]
 pub(crate) struct Finding {
     /// The run that showed it first. The undisturbed one is 0.
     pub run: u64,
     pub occurrences: u64,
-    trial: Trial,
-    signature: Signature,
-    /// For an end state that differs: each object's usual state, then its state here.
-    endings: Option<[Map<String, Value>; 2]>,
+    pub fault: Fault,
+    pub(super) trial: Trial,
+    pub(super) signature: Signature,
+    pub(super) difference: Option<Difference>,
 }
 
-/// A failure as a scenario of its own.
+/// The objects that ended otherwise than in the undisturbed run.
 #[derive(Debug)]
-pub(crate) struct Shrunk {
-    pub text: String,
-    pub story: String,
-    pub steps: usize,
-    pub faults: usize,
-    /// With how many of how many timings it fails.
-    pub reliability: (usize, usize),
-    /// The seed that it needs, if it could not do without.
-    pub seed: Option<u64>,
-    /// The one of the control plane's own controllers whose steps it orders.
-    pub orders: Option<String>,
-    pub advice: Option<String>,
+pub(super) struct Difference {
+    /// Each object's state there, then here, as an `expect` writes them.
+    pub endings: [Map<String, Value>; 2],
+    /// The undisturbed run left more stuck, so it is the likelier to be wrong.
+    pub blames_undisturbed: bool,
+    lines: Vec<String>,
 }
 
 impl Finding {
-    pub(super) fn of_failure(run: u64, trial: Trial, signature: Signature) -> Self {
-        Self { run, occurrences: 1, trial, signature, endings: None }
+    pub(super) fn of_failure(run: u64, trial: Trial, fault: Fault, signature: Signature) -> Self {
+        Self { run, occurrences: 1, fault, trial, signature, difference: None }
     }
 
-    pub(super) fn of_difference(
-        run: u64,
-        trial: Trial,
-        usual: Survivors,
-        these: Survivors,
-    ) -> Self {
-        let mut objects = BTreeSet::from_iter(usual.keys().chain(these.keys()));
-        objects.retain(|object| usual.get(*object) != these.get(*object));
-        let endings = [&usual, &these].map(|survivors| {
-            let state =
-                |object: &&String| ((*object).clone(), expected(object, survivors.get(*object)));
-            Map::from_iter(objects.iter().map(state))
-        });
-        let culprit = objects.first().copied().cloned().unwrap_or_default();
-        let symptom = endings[1].get(&culprit).map(Value::to_string).unwrap_or_default();
-        let signature = Signature { check: "end state".to_owned(), culprit, symptom };
-        Self { endings: Some(endings), ..Self::of_failure(run, trial, signature) }
+    pub(super) fn of_difference(run: u64, trial: Trial, ends: [&Survivors; 2]) -> Self {
+        let mut objects =
+            Vec::from_iter(BTreeSet::from_iter(ends.into_iter().flat_map(Survivors::keys)));
+        objects.retain(|object| ends[0].get(*object) != ends[1].get(*object));
+        let states =
+            |object: &String| ends.map(|end| end.get(object).map_or(&[][..], Vec::as_slice));
+        let contrast = |object: &String| {
+            let [usual, here] = states(object).map(describe);
+            format!("{here}, but undisturbed {usual}")
+        };
+        let ending = |side: usize| {
+            objects.iter().map(|it| ((*it).clone(), expected(it, states(it)[side]))).collect()
+        };
+        let stuck = |side: usize| {
+            objects.iter().flat_map(|it| states(it)[side]).filter(|state| state.deleting).count()
+        };
+        let difference = Difference {
+            endings: [ending(0), ending(1)],
+            blames_undisturbed: stuck(0) > stuck(1),
+            lines: objects.iter().map(|it| format!("{it}: {}", contrast(it))).collect(),
+        };
+        let signature = Signature {
+            check: "end state".to_owned(),
+            culprit: objects.first().copied().cloned().unwrap_or_default(),
+            symptom: objects.first().map(|it| contrast(it)).unwrap_or_default(),
+        };
+        Self {
+            difference: Some(difference),
+            ..Self::of_failure(run, trial, Fault::Check, signature)
+        }
     }
 
     /// Whether the two differ at most in which object of a kind they hit.
@@ -112,121 +109,37 @@ impl Finding {
 
     /// Tells the run as it was found.
     pub fn story(&self, plan: &Plan) -> String {
-        let tell = |played: &Played| match &self.endings {
+        let tell = |played: &Played| match &self.difference {
             None => report::failures(&Vec::from_iter(&played.failures), &played.run),
-            Some([usual, these]) => {
-                let line =
-                    |object| format!("\n  {object}: {}, not {}", these[object], usual[object]);
-                let lines: String = usual.keys().map(line).collect();
-                let story = report::story(&played.run, BTreeSet::new());
-                format!("error: the end state differs from the undisturbed run's{lines}{story}")
-            }
+            Some(Difference { lines, .. }) => format!(
+                "error: the end state differs from the undisturbed run's\n  {}{}",
+                lines[..lines.len().min(report::MOST_MISMATCHES)].join("\n  "),
+                report::story(&played.run, BTreeSet::new())
+            ),
         };
         let told = isolation::in_process(|| self.trial.play(plan, tell)).flatten();
         told.unwrap_or_else(|how| format!("error: the run {how}"))
     }
+}
 
-    /// Shrinks it to a scenario that is valid at `path`.
-    pub fn shrink(
-        &self,
-        plan: &Plan,
-        registry: &Registry,
-        path: &Path,
-        jobs: usize,
-    ) -> Result<Shrunk, Problem> {
-        let mut draft = Draft::of(plan, path.parent().unwrap_or(Path::new("")))?;
-        if let Some([usual, _]) = &self.endings {
-            draft.edit_steps(|steps| steps.push(json!({"expect": usual, "within": "0s"})));
+fn describe(states: &[State]) -> String {
+    let each = |State { deleting, finalizers }: &State| {
+        let state = if *deleting { "deleting" } else { "present" };
+        if finalizers.is_empty() {
+            state.into()
+        } else {
+            format!("{state} {}", sorted_list(finalizers))
         }
-        if self.trial.has(&[Effect::Fail, Effect::Crash]) {
-            draft = draft.owing_no_events();
-        }
-        let (mut draft, seed) = (draft.with(&self.trial.injections), self.trial.seed);
-        let mut lab = Lab {
-            registry,
-            path: path.to_owned(),
-            jobs,
-            signature: self.signature.clone(),
-            passing_seeds: if self.run == 0 { Vec::from_iter(1..=HOPES) } else { vec![0] },
-            spent: 0.into(),
-        };
-        if lab.reference(&draft, &lab.passing_seeds).is_none() {
-            lab.passing_seeds.clear();
-        }
-        let unplayable = || {
-            Problem::in_file(
-                &plan.source.path,
-                "a copy of it does not fail alike, so its runs may not be repeatable",
-            )
-        };
-        if self.endings.is_some() {
-            let copy = lab.load(&draft)?;
-            let first = lab.play(&copy, &[seed], |played| played.first_signature(&copy), |_| true);
-            lab.signature = { first }.pop().and_then(|(_, it)| it.ok()?).ok_or_else(unplayable)?;
-        }
-        if !lab.fails(&draft, &[seed]) {
-            return Err(unplayable());
-        }
-        draft = lab.reduce(draft, &[seed]);
-        let (draft, misses) = pin(&lab, draft, seed);
-        let mut seeds = Vec::from_iter(TIMINGS.filter(|timing| !misses.contains(timing)));
-        let reliability = (seeds.len(), TIMINGS.count());
-        if seeds.is_empty() {
-            seeds.push(seed);
-        }
-        let draft = lab.reduce(draft, &seeds);
-        let copy = lab.load(&draft)?;
-        let tell = |played: &Played| {
-            let failures = Vec::from_iter(&played.failures);
-            (
-                report::failures(&failures, &played.run),
-                known_bugs(played),
-                allowance(&played.failures),
-            )
-        };
-        let told = lab.play(&copy, &seeds[..1], tell, |_| true).pop().ok_or_else(unplayable)?.1;
-        let (story, known_bugs, allowance) =
-            told.unwrap_or_else(|how| (format!("error: the run {how}"), None, None));
-        let faults = draft.steps().iter().filter(|step| is_fault(step)).count();
-        Ok(Shrunk {
-            text: draft.text()? + &known_bugs.unwrap_or_default(),
-            story,
-            steps: copy.steps.iter().filter(|step| !step.is_about_faults()).count(),
-            faults,
-            reliability,
-            seed: Some(seeds[0]).filter(|seed| *seed != 0),
-            orders: copy.orders_control_plane().map(|(by, _)| copy.name_of(by).to_owned()),
-            advice: self.advice(&copy, allowance).filter(|_| !lab.passing_seeds.is_empty()),
-        })
-    }
-
-    /// How to declare the outcome right, when it may come of nothing but the steps' own race.
-    fn advice(&self, shrunk: &Plan, allowance: Option<String>) -> Option<String> {
-        let races = shrunk.steps.iter().any(|step| {
-            matches!(step.action, Action::Parallel(_) | Action::Sequence(_))
-                || !(step.settles || step.is_about_faults())
-        });
-        if !races || shrunk.faults().any(|(fault, _)| !fault.effect.delays()) {
-            return None;
-        }
-        if let Some(endings) = &self.endings {
-            let declaration = yaml::to_string(&json!({"endings": endings})).ok()?;
-            let declaration = declaration.trim_end().replace('\n', "\n  ");
-            return Some(format!(
-                "Steps race here. If both endings are right, declare them:\n  {declaration}"
-            ));
-        }
-        let is_their_order = shrunk.faults().all(|(fault, _)| fault.on.by == Party::Steps);
-        let endings = "Steps race here. If this is a right ending too, list both under `endings`.";
-        allowance.or_else(|| {
-            (is_their_order && self.signature.check == "expect").then(|| endings.to_owned())
-        })
+    };
+    match states {
+        [] => "absent".to_owned(),
+        [only] => each(only),
+        [first, ..] => format!("{} objects, such as one {}", states.len(), each(first)),
     }
 }
 
-/// A state as an `expect` writes it.
-fn expected(object: &str, states: Option<&Vec<State>>) -> Value {
-    let states = states.map_or(&[][..], Vec::as_slice);
+/// States as an `expect` writes them.
+fn expected(object: &str, states: &[State]) -> Value {
     let mut details = match states {
         [] => return "absent".into(),
         [first, rest @ ..] if rest.iter().all(|state| state == first) => json!(first),
@@ -236,39 +149,4 @@ fn expected(object: &str, states: Option<&Vec<State>>) -> Value {
         details["count"] = states.len().into();
     }
     details
-}
-
-fn allowance(failures: &[Failure]) -> Option<String> {
-    let refused = failures.first().filter(|failure| failure.check == Check::Refused)?;
-    let reason = &refused.culprits.first()?.symptom;
-    reason.starts_with(char::is_uppercase).then(|| {
-        format!("Steps race here. If this refusal is right, give the step `allow: [{reason}]`.")
-    })
-}
-
-/// A comment that says how to keep the scenario as a known bug.
-fn known_bugs(played: &Played) -> Option<String> {
-    let (run, names) = (&played.run, Names::new(&played.run.history));
-    let mut bugs = Vec::new();
-    for failure in &played.failures {
-        for culprit in &failure.culprits {
-            let life = culprit.key.as_ref().and_then(|key| run.history.life(key));
-            let label = life.and_then(|life| {
-                Some(
-                    names
-                        .stable_key(&life.last)
-                        .label(&run.catalog.spell(&life.last.key.resource)?.0),
-                )
-            });
-            let key = if failure.check == Check::KeepsRunning { "controller" } else { "object" };
-            let bug =
-                json!({"check": failure.check.name(), key: label.unwrap_or(culprit.label.clone())});
-            if !bugs.contains(&bug) {
-                bugs.push(bug);
-            }
-        }
-    }
-    let marker = yaml::to_string(&json!({"knownBug": bugs})).ok().filter(|_| !bugs.is_empty())?;
-    let lines = ["To keep this as a known bug, add:"].into_iter().chain(marker.lines());
-    Some(lines.map(|line| format!("# {line}\n")).collect())
 }

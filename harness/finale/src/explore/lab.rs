@@ -87,11 +87,14 @@ impl Lab<'_> {
         kept
     }
 
-    /// What the first of `seeds` with which the draft passes undisturbed sets as right.
-    pub fn reference(&self, draft: &Draft, seeds: &[u64]) -> Option<Reference> {
+    /// What the draft's first undisturbed run that passes sets as right.
+    pub fn reference(&self, draft: &Draft) -> Option<Reference> {
         let passing = |played: &Played| played.failures.is_empty().then(|| played.reference());
         let plan = self.load(&draft.undisturbed()).ok()?;
-        self.play(&plan, seeds, passing, |it| matches!(it, Ok(Some(_)))).pop()?.1.ok()?
+        self.play(&plan, &self.passing_seeds, passing, |it| matches!(it, Ok(Some(_))))
+            .pop()?
+            .1
+            .ok()?
     }
 
     pub fn sample(&self, draft: &Draft) -> Option<Sample> {
@@ -99,7 +102,7 @@ impl Lab<'_> {
         if self.passing_seeds.is_empty() {
             return Some(Sample { plan, reference: None });
         }
-        Some(Sample { plan, reference: Some(self.reference(draft, &self.passing_seeds)?) })
+        Some(Sample { plan, reference: Some(self.reference(draft)?) })
     }
 
     /// The seeds with which a sample does not fail in the same way.
@@ -117,7 +120,11 @@ impl Lab<'_> {
     }
 
     pub fn fails(&self, draft: &Draft, seeds: &[u64]) -> bool {
-        self.sample(draft).is_some_and(|sample| self.misses(&sample, seeds, true).is_empty())
+        // Most drafts do not, and finding a run that passes can take many.
+        let hopeful =
+            |plan| self.misses(&Sample { plan, reference: None }, &seeds[..1], true).is_empty();
+        self.load(draft).is_ok_and(hopeful)
+            && self.sample(draft).is_some_and(|sample| self.misses(&sample, seeds, true).is_empty())
     }
 
     /// Cuts whatever can go while the draft still fails with each of `seeds`.

@@ -2,6 +2,7 @@
 //!
 //! Every fault that it adds is a step that a user could write, so a failure is an ordinary scenario.
 
+mod advice;
 mod draft;
 mod finding;
 mod injection;
@@ -11,6 +12,7 @@ mod pin;
 mod point;
 mod reduce;
 mod search;
+mod shrink;
 mod trial;
 mod yaml;
 
@@ -19,8 +21,9 @@ use std::{collections::BTreeMap, ops::ControlFlow, time::Instant};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
-    finding::{Finding, Shrunk},
+    finding::Finding,
     search::Strategy,
+    shrink::{Shrunk, shrink},
 };
 use self::{
     moves::{Moves, Terrain},
@@ -32,7 +35,6 @@ use crate::{
     check::{failure::Fault, survivors::Survivors},
     isolation,
     plan::Plan,
-    report,
     scenario::fault::Effect,
 };
 
@@ -74,20 +76,19 @@ pub(crate) struct Exploration {
     /// How many faults of each sort struck.
     pub faults: BTreeMap<Effect, u64>,
     pub findings: Vec<Finding>,
+    /// Of the undisturbed run.
+    pub warnings: Vec<String>,
+    /// Whether any run showed one of the scenario's known bugs.
+    pub shows_known_bug: bool,
 }
-
-/// Why a scenario cannot be explored.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Trouble(pub Fault, pub String);
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Ruling {
     Passed,
     KnownBug,
     Discarded,
-    Failed(Signature),
+    Failed(Fault, Signature),
     Differs(Survivors),
-    Trouble(Trouble),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,19 +105,26 @@ pub(crate) fn explore(
     plan: &Plan,
     budget: &Budget,
     mut progress: impl FnMut(&Exploration),
-) -> Result<Exploration, Trouble> {
+) -> Result<Exploration, String> {
     let mut exploration = Exploration::default();
     let survey = isolation::in_process(|| {
         Trial::default().play(plan, |played| {
             let (run, reference) = (&played.run, played.reference());
-            (rule(plan, played, &reference), reference, Terrain::of(run), point::of(run))
+            (
+                rule(plan, played, &reference),
+                reference,
+                Terrain::of(run),
+                point::of(run),
+                played.warnings.clone(),
+            )
         })
     });
-    let (ruling, reference, terrain, points) = match survey {
-        Ok(survey) => survey.map_err(cannot_play)?,
-        Err(how) => (lost(how), Reference::default(), Terrain::default(), Vec::new()),
+    let (ruling, reference, terrain, points, warnings) = match survey {
+        Ok(survey) => survey?,
+        Err(how) => (lost(how), Reference::default(), Terrain::default(), vec![], vec![]),
     };
-    exploration.note(0, Trial::default(), ruling, &reference)?;
+    exploration.warnings = warnings;
+    exploration.note(Trial::default(), ruling, &reference);
     if !exploration.findings.is_empty() {
         return Ok(exploration);
     }
@@ -137,7 +145,7 @@ pub(crate) fn explore(
             let outcome = outcome.unwrap_or_else(|how| {
                 Ok(Outcome { ruling: lost(how), struck: vec![], points: None })
             });
-            let Outcome { ruling, struck, points } = outcome.map_err(cannot_play)?;
+            let Outcome { ruling, struck, points } = outcome?;
             if matches!(ruling, Ruling::Discarded) {
                 exploration.discarded += 1;
                 continue;
@@ -148,12 +156,7 @@ pub(crate) fn explore(
             if let Some(points) = points {
                 search.learn(Trial { seed: trial.seed, injections: struck }, points);
             }
-            exploration.note(
-                exploration.runs + exploration.discarded,
-                trial,
-                ruling,
-                &reference,
-            )?;
+            exploration.note(trial, ruling, &reference);
         }
         exploration.orderings = search.orderings.len();
         progress(&exploration);
@@ -173,7 +176,7 @@ fn attempt(
     trial.play(plan, |played| {
         let ruling = match rule(plan, played, reference) {
             // The kind was not served at the moment that was to be replayed.
-            Ruling::Trouble(_) if trial.has(&[Effect::Replay]) => Ruling::Discarded,
+            Ruling::Failed(Fault::Input, _) if trial.has(&[Effect::Replay]) => Ruling::Discarded,
             ruling => ruling,
         };
         let is_sound = matches!(ruling, Ruling::Passed | Ruling::KnownBug);
@@ -189,10 +192,11 @@ fn rule(plan: &Plan, played: &Played, reference: &Reference) -> Ruling {
         return Ruling::Discarded;
     }
     if let Some(failure) = played.trouble() {
-        return Ruling::Trouble(Trouble(failure.fault, report::failures(&[failure], &played.run)));
+        let (check, symptom) = ("bad input".to_owned(), failure.summary.clone());
+        return Ruling::Failed(failure.fault, Signature { check, culprit: String::new(), symptom });
     }
     if let Some(signature) = played.first_signature(plan) {
-        return Ruling::Failed(signature);
+        return Ruling::Failed(Fault::Check, signature);
     }
     // A known bug that shows in only one of two runs is reason enough for them to differ.
     let is_comparable = played.shows_known_bug == reference.shows_known_bug;
@@ -204,37 +208,28 @@ fn rule(plan: &Plan, played: &Played, reference: &Reference) -> Ruling {
 }
 
 fn lost(how: String) -> Ruling {
-    Ruling::Failed(Signature::of_lost_run(how))
-}
-
-fn cannot_play(cause: String) -> Trouble {
-    Trouble(Fault::Input, format!("error: cannot play an added fault: {cause}"))
+    Ruling::Failed(Fault::Check, Signature::of_lost_run(how))
 }
 
 impl Exploration {
-    fn note(
-        &mut self,
-        run: u64,
-        trial: Trial,
-        ruling: Ruling,
-        reference: &Reference,
-    ) -> Result<(), Trouble> {
-        let finding = match ruling {
-            Ruling::Trouble(trouble) => return Err(trouble),
-            Ruling::Failed(signature) => Finding::of_failure(run, trial, signature),
-            Ruling::Differs(these) => {
-                let usual = reference.survivors.clone().unwrap_or_default();
-                Finding::of_difference(run, trial, usual, these)
+    fn note(&mut self, trial: Trial, ruling: Ruling, reference: &Reference) {
+        let finding = match (ruling, &reference.survivors) {
+            (Ruling::Failed(fault, signature), _) => {
+                Finding::of_failure(self.runs, trial, fault, signature)
             }
-            other => {
-                self.known_bugs += u64::from(matches!(other, Ruling::KnownBug) && run > 0);
-                return Ok(());
+            (Ruling::Differs(these), Some(usual)) => {
+                Finding::of_difference(self.runs, trial, [usual, &these])
             }
+            (Ruling::KnownBug, _) => {
+                self.shows_known_bug = true;
+                self.known_bugs += u64::from(self.runs > 0);
+                return;
+            }
+            _ => return,
         };
         match self.findings.iter_mut().find(|known| known.is_like(&finding)) {
             Some(known) => known.recur(finding),
             None => self.findings.push(finding),
         }
-        Ok(())
     }
 }

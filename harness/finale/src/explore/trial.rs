@@ -12,6 +12,7 @@ use crate::{
     isolation,
     plan::Plan,
     play::{self, Backend, Checkpoint, Run, Variation},
+    report,
     scenario::fault::Effect,
     verdict,
 };
@@ -53,8 +54,9 @@ pub(super) struct Played {
     pub run: Run,
     pub failures: Vec<Failure>,
     pub shows_known_bug: bool,
-    /// Whether every step was played.
+    /// Whether it reached its end state.
     pub is_complete: bool,
+    pub warnings: Vec<String>,
 }
 
 /// What a passing, undisturbed run sets as right.
@@ -101,12 +103,20 @@ impl Trial {
         isolation::seeded(self.seed, || {
             let mut run = play::play(plan, &Backend::Sim, &variation)
                 .map_err(|failure| failure.summary.clone())?;
-            let is_complete = run.failure.is_none();
+            let is_complete = run.failure.is_none()
+                || (plan.ends_in_known_bug() && run.reached + 1 == plan.steps.len());
+            let warnings =
+                if self.injections.is_empty() { report::warnings(plan, &run) } else { vec![] };
             let mut failures = verdict::failures(plan, &mut run);
             let (known, all) = (verdict::signatures(plan, &run), failures.len());
             failures.retain(|failure| !known.cover(failure));
-            let played =
-                Played { shows_known_bug: failures.len() < all, run, failures, is_complete };
+            let played = Played {
+                shows_known_bug: failures.len() < all,
+                run,
+                failures,
+                is_complete,
+                warnings,
+            };
             let result = read(&played);
             isolation::discard(played);
             Ok(result)

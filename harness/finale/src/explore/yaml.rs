@@ -8,7 +8,7 @@ use crate::scenario::step::ACTIONS;
 
 const LONGEST_FLOW: usize = 100;
 /// After a step's action come these, and then the rest by name.
-const FIRST: &str = "apiVersion kind version description snapshot setup controllers actors \
+const FIRST: &str = "apiVersion kind version description snapshot seed setup controllers actors \
     invariants endings use metadata by verb op path check name watch object namespace behavior \
     finalizer diesWith with when count as steps";
 

@@ -25,8 +25,9 @@ pub(crate) struct Armed {
     pub struck: u32,
     /// For a replay, the resource version to go back to.
     pub revision: String,
+    /// How often its `until` has matched.
+    pub awaited: u32,
     matched: u32,
-    awaited: u32,
     holding_since: Option<Duration>,
     released: bool,
 }

@@ -41,7 +41,7 @@ pub(super) enum Passage {
 impl Gate {
     /// Whether a fault has yet to end by itself: a hold, or the time that a crashed one is down.
     pub fn is_disturbed(&self) -> bool {
-        self.faults.will_release() || self.down_until().is_some()
+        self.faults.will_release() || self.is_down_by_fault()
     }
 
     pub fn release(&mut self, now: Duration, name: &str) {

@@ -78,6 +78,10 @@ impl Gate {
         self.lives.restarts.values().map(|(at, _)| *at).max()
     }
 
+    pub fn is_down_by_fault(&self) -> bool {
+        self.lives.restarts.values().any(|(_, struck)| struck.is_some())
+    }
+
     /// Starts those that are due, and says when the next one is.
     pub(super) fn restart_due(&mut self, now: Duration) -> Option<Duration> {
         let due = Vec::from_iter(self.lives.restarts.extract_if(.., |_, (at, _)| *at <= now));

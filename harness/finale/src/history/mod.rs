@@ -100,6 +100,9 @@ pub(crate) struct Participant {
     pub running: bool,
     /// An actor whose `diesWith` has gone, or has yet to come.
     pub is_dead: bool,
+    pub has_lived: bool,
+    /// For an actor, why its last pass over each object failed.
+    pub stuck_on: BTreeMap<Key, String>,
 }
 
 #[derive(Debug, Default)]

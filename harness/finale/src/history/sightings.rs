@@ -39,13 +39,22 @@ impl Sightings {
 
     /// Notes every uid in a reply or an event. A search is many times faster than a parse.
     pub fn show(&mut self, to: Knowledge, json: &[u8]) {
-        let seen = &mut self.lives[to.life];
         for start in UID.find_iter(json) {
             let rest = &json[start + UID_KEY.len()..];
             let uid = &rest[..memchr::memchr(b'"', rest).unwrap_or(0)];
-            let count = seen.len();
-            seen.entry(digest(uid)).or_insert(count);
+            self.note(to.life, uid);
         }
+    }
+
+    pub fn show_uid(&mut self, participant: usize, uid: &str) {
+        if let Some(&life) = self.current.get(&participant) {
+            self.note(life, uid.as_bytes());
+        }
+    }
+
+    fn note(&mut self, life: usize, uid: &[u8]) {
+        let count = self.lives[life].len();
+        self.lives[life].entry(digest(uid)).or_insert(count);
     }
 
     pub fn includes(&self, knowledge: Knowledge, uid: &str) -> bool {

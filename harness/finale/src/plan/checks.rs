@@ -60,14 +60,21 @@ impl Checks {
             if reason.value.trim().is_empty() {
                 return Err(place.problem("say why this invariant does not apply"));
             }
-            named("invariant", name, &Check::WAIVABLE).map_err(|why| place.problem(why))
+            named("built-in invariant", name, &Check::WAIVABLE).map_err(|why| place.problem(why))
         });
         let waived: BTreeSet<_> = waived.collect::<Result<_, _>>()?;
-        checks.retain(|check| !waived.contains(check));
+
         let known_bugs = scenario.known_bug.iter().flat_map(|bugs| bugs.entries());
         let known_bugs = known_bugs.map(|(bug, line)| {
             let place = source.at(line);
             known_bug(bug, &place, &checks, expander.participants())
+                .and_then(|bug| {
+                    if waived.contains(&bug.check) {
+                        Err("this check is waived".into())
+                    } else {
+                        Ok(bug)
+                    }
+                })
                 .map_err(|why| place.problem(why))
         });
         let known_bugs: Vec<_> = known_bugs.collect::<Result<_, _>>()?;

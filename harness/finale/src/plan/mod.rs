@@ -23,6 +23,7 @@ pub(crate) use self::{
 use crate::{
     Controller, Settings,
     api::catalog::Catalog,
+    check::failure::Check,
     controller::{Entry, Registry},
     history::BUILT_INS,
     scenario::{
@@ -60,6 +61,7 @@ pub(crate) struct Plan {
     pub limit: Option<Duration>,
     pub ignore: Vec<(Reference, Place)>,
     pub snapshot: bool,
+    pub seed: u64,
     pub kinds: Kinds,
     pub catalog: Catalog,
 }
@@ -106,11 +108,21 @@ impl Plan {
             limit: scenario.settle.limit.map(|span| span.0),
             ignore: ignore.collect::<Result<_, Problem>>()?,
             snapshot: scenario.snapshot.unwrap_or(true),
+            seed: scenario.seed,
             kinds,
             catalog: Catalog::builtin(),
         };
         plan.catalog = kinds::check(&plan)?;
         Ok(plan)
+    }
+
+    /// Whether its last step is an `expect` on a settled cluster, and is known to fail.
+    pub fn ends_in_known_bug(&self) -> bool {
+        let is_known = self.checks.known_bugs.iter().any(|bug| bug.check == Check::Expect);
+        let mut steps = self.steps.iter().rev();
+        is_known
+            && steps.next().is_some_and(|last| matches!(last.action, Action::Expect { .. }))
+            && steps.next().is_none_or(|previous| previous.settles)
     }
 
     pub fn entries(&self) -> Vec<Entry> {

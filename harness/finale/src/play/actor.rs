@@ -36,6 +36,7 @@ const LONGEST_RETRY: Duration = Duration::from_millis(200);
 struct Part<'a> {
     stage: &'a Stage<'a>,
     actor: &'a Actor,
+    index: usize,
     who: Who,
     watch: Target,
     with: Vec<(String, Target)>,
@@ -57,7 +58,8 @@ async fn lives<'a>(
     index: usize,
 ) -> Result<Infallible, Failure> {
     let watch = stage.target(&actor.watch).await?;
-    let mut part = Part { stage, actor, who: Who::Participant(index), watch, with: Vec::new() };
+    let mut part =
+        Part { stage, actor, index, who: Who::Participant(index), watch, with: Vec::new() };
     for (name, objects) in &actor.with {
         part.with.push((name.clone(), stage.target(objects).await?));
     }
@@ -76,14 +78,20 @@ async fn lives<'a>(
     };
     loop {
         let born = stage.until(life).await;
-        stage.gate.borrow_mut().history.sightings.begin(index);
+        {
+            let history = &mut stage.gate.borrow_mut().history;
+            history.sightings.begin(index);
+            history.participants[index].has_lived = true;
+        }
         let view = RefCell::default();
         let work = try_join(feed::follow(stage, part.who, &part.watch, &view), part.work(&view));
         let death = stage.until(|| (life() != Some(born)).then_some(()));
         if let Either::Right((Err(failure), _)) = select(pin!(death), pin!(work)).await {
             return Err(failure);
         }
-        stage.gate.borrow_mut().close_watches(index);
+        let mut gate = stage.gate.borrow_mut();
+        gate.close_watches(index);
+        gate.history.participants[index].stuck_on.clear();
     }
 }
 
@@ -134,10 +142,20 @@ impl Part<'_> {
                 stage.within(wait, || has_news().then_some(())).await;
                 continue;
             };
+            stage.gate.borrow_mut().history.participants[self.index].stuck_on.remove(&key);
             let Some(object) = view.borrow().objects.get(&key).cloned() else { continue };
             match self.pass(&object).await {
                 Ok(()) => drop(agenda.delays.remove(&key)),
-                Err(failure) if failure.fault == Fault::Check => agenda.retry(key, stage.now()),
+                Err(failure) if failure.fault == Fault::Check => {
+                    // An `expect` is how an actor waits.
+                    if failure.check != Check::Expect {
+                        let participants = &mut stage.gate.borrow_mut().history.participants;
+                        participants[self.index]
+                            .stuck_on
+                            .insert(key.clone(), failure.summary.clone());
+                    }
+                    agenda.retry(key, stage.now());
+                }
                 Err(failure) => return Err(failure),
             }
         }
@@ -172,9 +190,7 @@ impl Part<'_> {
             },
         };
         let steps = self.actor.expand(steps, variables).map_err(Failure::from)?;
-        for step in &steps {
-            steps::play(self.stage, Some(self.who), step).await?;
-        }
+        steps::sequence(self.stage, Some(self.who), &steps).await?;
         let Some(finalizers) = finalizers else { return Ok(()) };
         let metadata = json!({"finalizers": finalizers, "resourceVersion": meta.resource_version});
         let path = object.key.path(&self.watch.kind.version);
@@ -185,11 +201,16 @@ impl Part<'_> {
     }
 
     fn variables(&self, object: &Object) -> Vec<(String, Value)> {
-        let history = self.stage.history();
-        let others = self.with.iter().map(|(name, target)| {
-            let existing = history.members(target).into_iter().filter_map(|life| life.current());
-            (name.clone(), existing.map(|object| object.value()).collect())
-        });
-        others.chain([("object".to_owned(), object.value())]).collect()
+        let history = &mut self.stage.gate.borrow_mut().history;
+        let mut variables = vec![("object".to_owned(), object.value())];
+        for (name, target) in &self.with {
+            let members = history.members(target).into_iter().filter_map(|life| life.current());
+            let members = Vec::from_iter(members.cloned());
+            members
+                .iter()
+                .for_each(|member| history.sightings.show_uid(self.index, &member.meta.uid));
+            variables.push((name.clone(), members.iter().map(|member| member.value()).collect()));
+        }
+        variables
     }
 }

@@ -9,6 +9,7 @@ use crate::{
         expectation::mismatches,
         failure::{Check, Failure, Mismatch},
     },
+    history::{Life, Presence},
     plan::Expectation,
     scenario::reference::Target,
 };
@@ -29,8 +30,12 @@ pub(super) async fn eventually(
         let start = if allows_for_faults { began.max(settle::recovered_at(stage)) } else { began };
         let deadline = start + within;
         if stage.now() >= deadline {
-            let summary =
-                format!("this did not come true within {}", humantime::format_duration(within));
+            let summary = match within {
+                Duration::ZERO => "this is not true".to_owned(),
+                _ => {
+                    format!("this did not come true within {}", humantime::format_duration(within))
+                }
+            };
             return Err(Failure::of(Check::Expect, summary).with(unmet));
         }
         // An object joins a set when it changes, or when a reply shows it to be the run's.
@@ -44,6 +49,25 @@ pub(super) async fn eventually(
         let changed = || (news() > seen).then_some(());
         stage.within(deadline.saturating_sub(stage.now()), changed).await;
     }
+}
+
+/// Whether the one object that is expected has been in that state, if only for a moment, in the
+/// changes from `since` on. The reply to the step that caused a state can come after its end.
+pub(super) async fn has_passed(
+    stage: &Stage<'_>,
+    expectations: &[Expectation],
+    since: usize,
+) -> Result<bool, Failure> {
+    let targets = targets(stage, expectations).await?;
+    let ([expectation], [target]) = (expectations, &targets[..]) else { return Ok(false) };
+    let history = stage.history();
+    let mut changes =
+        history.changes[since..].iter().filter(|it| target.single() == Some(&it.object.key));
+    Ok(changes.any(|change| {
+        let presence = if change.removed { Presence::Gone } else { Presence::Exists };
+        let life = Life { last: change.object.clone(), presence, recreated: false };
+        mismatches(expectation, target, vec![&life], &history).is_empty()
+    }))
 }
 
 pub(super) async fn still(stage: &Stage<'_>, expectations: &[Expectation]) -> Result<(), Failure> {
@@ -99,7 +123,7 @@ fn unmet(stage: &Stage<'_>, expectations: &[Expectation], targets: &[Target]) ->
     expectations
         .iter()
         .zip(targets)
-        .flat_map(|(each, target)| mismatches(each, target, &history))
+        .flat_map(|(each, target)| mismatches(each, target, history.members(target), &history))
         .filter(|mismatch| !(mismatch.lacks_event && stage.variation.may_lose_events))
         .collect()
 }

@@ -68,7 +68,7 @@ impl Variation {
 /// How things stood as a step began on a settled cluster, or as the run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
-    /// A digest of the surviving objects.
+    /// A digest of the surviving objects, or 0 where no other run will be compared with it.
     pub state: u64,
     /// How many holds and lags had outlasted a step.
     pub carried: usize,
@@ -79,6 +79,8 @@ pub(crate) struct Run {
     pub history: History,
     pub catalog: Catalog,
     pub failure: Option<Failure>,
+    /// The position of the last top-level step that began.
+    pub reached: usize,
     pub faults: Vec<Armed>,
     pub checkpoints: Vec<Checkpoint>,
     /// How many holds and lags that outlast a step were in force at the end.
@@ -113,6 +115,7 @@ pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Res
         history: gate.history,
         catalog: stage.catalog.into_inner(),
         failure,
+        reached: stage.reached.get(),
         carried: gate.faults.carried(),
         faults: gate.faults.armed,
         checkpoints: stage.checkpoints.into_inner(),

@@ -2,7 +2,11 @@
 
 use futures::{FutureExt, future::select_all};
 
-use super::{Checkpoint, actor, apply, discover, expect, faults, settle, stage::Stage, steps};
+use super::{
+    Checkpoint, actor, apply, discover, expect, faults, settle,
+    stage::Stage,
+    steps::{self, Recent},
+};
 use crate::{
     check::{failure::Failure, survivors},
     history::Who,
@@ -45,6 +49,7 @@ async fn prepare(stage: &Stage<'_>) -> Result<(), Failure> {
 async fn all_steps(stage: &Stage<'_>) -> Result<(), Failure> {
     settle::settle(stage).await?;
     let (mut begins_phase, mut is_at_rest) = (true, true);
+    let mut recent = Recent::new(stage);
     for (position, step) in stage.plan.steps.iter().enumerate() {
         added(stage, position, true).await?;
         if begins_phase {
@@ -58,7 +63,11 @@ async fn all_steps(stage: &Stage<'_>) -> Result<(), Failure> {
             }
             is_at_rest = step.settles;
         }
-        steps::top_level(stage, step).await?;
+        stage.reached.set(position);
+        steps::top_level(stage, step, recent.before(stage, step)).await?;
+        if step.settles {
+            recent = Recent::new(stage);
+        }
         begins_phase = step.settles;
     }
     settle::settle(stage).await?;
@@ -70,7 +79,7 @@ async fn all_steps(stage: &Stage<'_>) -> Result<(), Failure> {
 async fn added(stage: &Stage<'_>, position: usize, releases: bool) -> Result<(), Failure> {
     for (_, step) in stage.variation.added.iter().filter(|(before, _)| *before == position) {
         if matches!(step.action, Action::Release(_)) == releases {
-            steps::top_level(stage, step).await?;
+            steps::top_level(stage, step, 0).await?;
         }
     }
     Ok(())
@@ -78,6 +87,7 @@ async fn added(stage: &Stage<'_>, position: usize, releases: bool) -> Result<(),
 
 fn checkpoint(stage: &Stage<'_>) {
     let gate = stage.gate.borrow();
-    let state = survivors::digest(&gate.history);
+    let is_compared = gate.faults.carried() > 0 || stage.variation.added.is_empty();
+    let state = if is_compared { survivors::digest(&gate.history) } else { 0 };
     stage.checkpoints.borrow_mut().push(Checkpoint { state, carried: gate.faults.carried() });
 }

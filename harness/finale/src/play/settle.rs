@@ -150,7 +150,10 @@ impl Tally {
     }
 
     fn deadline(&self, stage: &Stage<'_>) -> Duration {
-        self.began.max(stage.gate.borrow().disturbed_at.unwrap_or_default()) + self.limit
+        let gate = stage.gate.borrow();
+        // One that keeps ending by itself is no disturbance, and must still run into the limit.
+        let crashed = gate.down_until().filter(|_| gate.is_down_by_fault());
+        self.began.max(gate.disturbed_at.max(crashed).unwrap_or_default()) + self.limit
     }
 
     fn verdict(&mut self, stage: &Stage<'_>) -> Option<Failure> {

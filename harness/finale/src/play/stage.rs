@@ -45,6 +45,7 @@ pub(super) struct Stage<'a> {
     pub settled_at: Cell<Option<u64>>,
     /// The gate's count of setbacks at that time.
     pub settled_setbacks: Cell<u64>,
+    pub reached: Cell<usize>,
     pub phase_began: Cell<Duration>,
     /// When the last `wait` that has begun ends.
     pub paused_until: Cell<Duration>,
@@ -69,6 +70,8 @@ impl<'a> Stage<'a> {
                 is_actor: index >= plan.controllers.len(),
                 running: false,
                 is_dead: false,
+                has_lived: false,
+                stuck_on: Default::default(),
             });
         }
         gate.history.timeline = variation.needs_timeline(plan).then(Timeline::default);
@@ -85,6 +88,7 @@ impl<'a> Stage<'a> {
             collected_crds: RefCell::default(),
             settled_at: Cell::default(),
             settled_setbacks: Cell::default(),
+            reached: Cell::default(),
             phase_began: Cell::default(),
             paused_until: Cell::default(),
             checkpoints: RefCell::default(),

@@ -12,8 +12,23 @@ use crate::{
     plan::{Action, Step},
 };
 
-pub(super) async fn top_level(stage: &Stage<'_>, step: &Step) -> Result<(), Failure> {
-    play(stage, None, step).await?;
+/// Follows a sequence of steps, to tell each how far back its predecessor's effects go.
+pub(super) struct Recent(usize);
+
+impl Recent {
+    pub fn new(stage: &Stage<'_>) -> Self {
+        Self(stage.history().changes.len())
+    }
+
+    /// How many changes there had been when the step before this one began.
+    pub fn before(&mut self, stage: &Stage<'_>, step: &Step) -> usize {
+        let now = stage.history().changes.len();
+        if step.is_about_faults() { self.0 } else { std::mem::replace(&mut self.0, now) }
+    }
+}
+
+pub(super) async fn top_level(stage: &Stage<'_>, step: &Step, since: usize) -> Result<(), Failure> {
+    play(stage, None, step, since).await?;
     if !step.settles {
         return Ok(());
     }
@@ -28,38 +43,54 @@ pub(super) async fn top_level(stage: &Stage<'_>, step: &Step) -> Result<(), Fail
     Ok(())
 }
 
-/// Plays a step of the scenario's own, or of `actor`.
-pub(super) fn play<'a>(
+/// Plays the scenario's own steps, or those of `actor`, with no settling between them.
+pub(super) async fn sequence(
+    stage: &Stage<'_>,
+    actor: Option<Who>,
+    steps: &[Step],
+) -> Result<(), Failure> {
+    let mut recent = Recent::new(stage);
+    for step in steps {
+        play(stage, actor, step, recent.before(stage, step)).await?;
+    }
+    Ok(())
+}
+
+fn play<'a>(
     stage: &'a Stage<'_>,
     actor: Option<Who>,
     step: &'a Step,
+    since: usize,
 ) -> LocalBoxFuture<'a, Result<(), Failure>> {
-    act(stage, actor, step)
+    act(stage, actor, step, since)
         .map(|result| result.map_err(|failure| failure.or_at(&step.place)))
         .boxed_local()
 }
 
-async fn act(stage: &Stage<'_>, actor: Option<Who>, step: &Step) -> Result<(), Failure> {
+async fn act(
+    stage: &Stage<'_>,
+    actor: Option<Who>,
+    step: &Step,
+    since: usize,
+) -> Result<(), Failure> {
     let (who, tolerance) = (actor.unwrap_or(Who::Step { line: step.place.line }), &step.tolerance);
     match &step.action {
         Action::Apply(manifests) => apply::all(stage, who, manifests, tolerance).await?,
         Action::Edit { object, edit } => edit::all(stage, who, object, edit, tolerance).await?,
         Action::Expect { expectations, within } => {
-            expect::eventually(stage, expectations, *within, actor.is_none()).await?
+            if step.settles || !expect::has_passed(stage, expectations, since).await? {
+                expect::eventually(stage, expectations, *within, actor.is_none()).await?;
+            }
         }
         Action::Wait(span) => stage.pause(who, *span).await,
         Action::Arm(fault) => faults::arm(stage, fault, &step.place).await?,
         Action::Release(name) => stage.gate.borrow_mut().release(stage.now(), name),
         Action::Stop(controller) => stage.gate.borrow_mut().stop(*controller),
         Action::Start(controller) => stage.gate.borrow_mut().start(stage.now(), *controller),
-        Action::Sequence(steps) => {
-            for step in steps {
-                play(stage, actor, step).await?;
-            }
-        }
+        Action::Sequence(steps) => sequence(stage, actor, steps).await?,
         Action::Parallel(branches) => {
             let mut unfinished: Vec<_> =
-                branches.iter().map(|branch| play(stage, actor, branch)).collect();
+                branches.iter().map(|branch| play(stage, actor, branch, since)).collect();
             while !unfinished.is_empty() {
                 let (result, _, rest) = select_all(unfinished).await;
                 result?;

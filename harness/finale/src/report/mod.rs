@@ -1,6 +1,7 @@
 //! Explains a run in text. Nothing here does I/O.
 
 mod chain;
+mod slips;
 mod timeline;
 mod writes;
 
@@ -14,7 +15,7 @@ use crate::{
 };
 
 const MOST_FAILURES: usize = 3;
-const MOST_MISMATCHES: usize = 10;
+pub(crate) const MOST_MISMATCHES: usize = 10;
 
 /// Where the run failed, what was expected, and how things came to be as they are.
 pub(crate) fn failures(failures: &[&Failure], run: &Run) -> String {
@@ -72,7 +73,7 @@ pub(crate) fn story(run: &Run, objects: BTreeSet<Key>) -> String {
 }
 
 /// What a user should know even of a run that passed.
-pub(crate) fn warnings(run: &Run) -> Vec<String> {
+pub(crate) fn warnings(plan: &Plan, run: &Run) -> Vec<String> {
     let history = &run.history;
     let guarded = history.calls.iter().filter(|call| call.guarded).filter_map(|call| {
         Some(format!(
@@ -82,8 +83,8 @@ pub(crate) fn warnings(run: &Run) -> Vec<String> {
         ))
     });
     let guarded = guarded.collect::<BTreeSet<_>>().into_iter().take(MOST_MISMATCHES);
-    // A run that stopped early says nothing about the faults that it did not reach.
-    let idle = timeline::idle_faults(run).filter(|_| run.failure.is_none());
+    // A run that stopped early says nothing about the parts that it did not reach.
+    let idle = slips::lines(plan, run).into_iter().filter(|_| run.failure.is_none());
     guarded.chain(idle.take(MOST_MISMATCHES)).chain(run.leftovers.iter().cloned()).collect()
 }
 

@@ -33,14 +33,19 @@ pub(super) fn lines(
 ) -> Vec<String> {
     let history = &run.history;
     let mut rows = Vec::new();
-    for (change, call) in writes::telling(history, authors) {
+    let mut changes = Vec::from_iter(writes::telling(history, authors));
+    changes.sort_by_key(|(change, _)| change.revision);
+    // A late reply must not put a write behind one that the server made after it.
+    let mut latest = (usize::MAX, Rank::Moment);
+    for (change, call) in changes.into_iter().rev() {
         let by_time = || timeline.moments.partition_point(|moment| moment.at < change.at);
-        let place = match call.and_then(|call| call.moment) {
+        latest = latest.min(match call.and_then(|call| call.moment) {
             Some(position) => (position, Rank::Moment),
             None => (by_time(), Rank::ControlPlane),
-        };
-        rows.push((place, Row::of(history, change, call, objects)));
+        });
+        rows.push((latest, Row::of(history, change, call, objects)));
     }
+    rows.reverse();
     // Reads matter from the first fault on, or with none, in the last step that wrote.
     let last_write = || timeline.moments.iter().rfind(|moment| moment.route.verb.writes());
     let from = timeline.marks.first().map(|mark| &mark.on).or_else(last_write);
@@ -144,27 +149,4 @@ fn mark_text(run: &Run, Mark { act, on, .. }: &Mark) -> String {
         (Effect::Expire, _) => format!("its watch expires, at {subject}"),
         (Effect::Replay, _) => format!("{subject} is answered from the past"),
     }
-}
-
-/// The faults that struck nothing, which is most likely a slip.
-pub(super) fn idle_faults(run: &Run) -> impl Iterator<Item = String> {
-    run.faults.iter().filter(|armed| armed.struck == 0).map(|armed| {
-        let on = &armed.fault.on;
-        let moments = run.history.timeline.iter().flat_map(|timeline| &timeline.moments);
-        let near = moments.filter(|moment| {
-            moment.party() == Some(on.by)
-                && moment.phase >= armed.phases.0
-                && on.object.is_reached_by(&moment.route)
-        });
-        let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-        near.for_each(|moment| *counts.entry(moment.route.verb).or_default() += 1);
-        let counts = Vec::from_iter(counts.iter().map(|(verb, count)| format!("{count} {verb}")));
-        let traffic = if counts.is_empty() { "nothing".to_owned() } else { counts.join(", ") };
-        format!(
-            "the `{}` at {} struck nothing; for {} the gate saw {traffic}",
-            armed.fault.effect.key(),
-            armed.place,
-            on.object.label()
-        )
-    })
 }

@@ -64,6 +64,9 @@ pub(crate) struct Scenario {
     /// How to tell that the cluster has settled.
     #[serde(default)]
     pub settle: Settle,
+    /// The simulator's seed where none is given. It gives the same run only in the same build.
+    #[serde(default)]
+    pub seed: u64,
     /// Whether the end state is compared with the snapshot beside this file. Default: true.
     pub snapshot: Option<bool>,
 }

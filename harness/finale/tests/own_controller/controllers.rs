@@ -7,11 +7,11 @@ use std::{
 };
 
 use finale::{Controller, Harness};
-use futures::{FutureExt, StreamExt, future::ready};
+use futures::{FutureExt, StreamExt, TryStreamExt, future::ready};
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::{
     Api, Client, ResourceExt,
-    api::{Patch, PatchParams},
+    api::{DeleteParams, Patch, PatchParams},
     runtime::{WatchStreamExt, reflector, utils::Backoff, watcher},
 };
 use serde_json::json;
@@ -29,6 +29,11 @@ pub fn harness() -> Harness {
         .controller("restless", |_| Ok(Controller::new(restless)))
         .controller("panicking", |_| Ok(Controller::new(panicking)))
         .controller("aborting", |_| Ok(Controller::new(async |_| std::process::abort())))
+        .controller("returning", |_| Ok(Controller::new(async |_| ())))
+        .controller("clearing", |_| Ok(Controller::new(clearing).finalizers(["example.com/own"])))
+        .controller("undeclared", |_| Ok(Controller::new(clearing)))
+        .controller("by-name", |_| Ok(Controller::new(by_name)))
+        .controller("patient", |_| Ok(Controller::new(patient).finalizers(["example.com/own"])))
 }
 
 async fn write(client: &Client, name: &str, value: impl ToString) {
@@ -86,4 +91,39 @@ async fn restless(client: Client) {
 async fn panicking(_: Client) {
     tokio::spawn(async { panic!("lost in a task") });
     std::future::pending().await
+}
+
+/// Releases a deleting ConfigMap by clearing every finalizer, its own or not.
+async fn clearing(client: Client) -> Result<(), finale::Error> {
+    let maps = Api::<ConfigMap>::default_namespaced(client);
+    let mut changes = watcher(maps.clone(), Default::default()).applied_objects().boxed();
+    while let Some(map) = changes.try_next().await? {
+        if map.metadata.deletion_timestamp.is_some() {
+            let clear = Patch::Merge(json!({"metadata": {"finalizers": null}}));
+            maps.patch(&map.name_any(), &PatchParams::default(), &clear).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Reads a ConfigMap, thinks for a minute, and deletes whatever has its name by then.
+async fn by_name(client: Client) {
+    let maps = Api::<ConfigMap>::default_namespaced(client);
+    maps.get("a").await.unwrap();
+    sleep(Duration::from_secs(60)).await;
+    maps.delete("a", &DeleteParams::default()).await.unwrap();
+    std::future::pending().await
+}
+
+/// A correct controller that takes five minutes to try again, as many do.
+async fn patient(client: Client) {
+    use kube::runtime::{Controller, controller::Action, finalizer};
+    let maps = Api::<ConfigMap>::default_namespaced(client);
+    let reconcile = async |map, maps: std::sync::Arc<Api<ConfigMap>>| {
+        let done = async |_| Ok::<_, std::io::Error>(Action::await_change());
+        finalizer(&maps, "example.com/own", map, done).await
+    };
+    let retry = |_, _: &_, _| Action::requeue(Duration::from_secs(300));
+    let controller = Controller::new(maps.clone(), Default::default());
+    controller.run(reconcile, retry, maps.into()).for_each(|_| ready(())).await
 }

@@ -25,13 +25,18 @@ fn main() -> ExitCode {
     let mut trials = trials![
         a_panic_in_a_spawned_task_fails_the_run,
         a_controller_that_never_rests_fails_the_run,
+        a_controller_that_returns_fails_the_run_unless_that_is_waived,
+        removing_an_undeclared_finalizer_breaks_an_invariant,
+        writing_to_an_unseen_successor_breaks_an_invariant,
+        a_slow_retry_is_no_false_alarm,
         each_scenario_is_a_test_that_insta_asserts
     ];
     if cfg!(all(target_os = "linux", target_env = "gnu")) {
         trials.extend(trials![
             a_seed_replays_exactly_whatever_ran_before,
             controllers_share_one_clock_and_a_stop_ends_every_task,
-            an_abort_fails_only_its_own_scenario
+            an_abort_fails_only_its_own_scenario,
+            a_crash_on_an_error_is_found_and_saved
         ]);
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
@@ -153,4 +158,88 @@ fn each_scenario_is_a_test_that_insta_asserts(folder: &Path) {
     run(folder, "cargo-test", &[], 101);
     run(folder, "cli", &["run", ".", "--update"], 0);
     run(folder, "cargo-test", &[], 0);
+}
+
+fn map(finalizers: &str) -> String {
+    format!(
+        "{{apply: {{apiVersion: v1, kind: ConfigMap, metadata: {{name: a, finalizers: [{finalizers}]}}}}}}"
+    )
+}
+
+fn append(folder: &Path, keys: &str) {
+    let text = fs::read_to_string(folder.join("s.yaml")).unwrap();
+    fs::write(folder.join("s.yaml"), text + keys).unwrap();
+}
+
+fn a_controller_that_returns_fails_the_run_unless_that_is_waived(folder: &Path) {
+    scenario(folder, "s.yaml", "{use: returning}", "{wait: 1s}");
+    assert!(run(folder, "cli", &["run", "s.yaml"], 1).contains("error: returning exited"));
+    append(folder, "knownBug: {check: keeps-running, controller: returning}");
+    run(folder, "cli", &["run", "s.yaml"], 0);
+
+    let fail = "{fail: {by: clearing, object: cm/a}}";
+    let steps = [&map("example.com/own"), fail, "{delete: cm/a}", "{expect: {cm/a: gone}}"];
+    scenario(folder, "s.yaml", "{use: clearing}", &steps.join(", "));
+    assert!(run(folder, "cli", &["run", "s.yaml"], 1).contains("error: clearing exited with Err"));
+    append(folder, "waive: {keeps-running: it is restarted}");
+    run(folder, "cli", &["run", "s.yaml"], 0);
+}
+
+fn removing_an_undeclared_finalizer_breaks_an_invariant(folder: &Path) {
+    let steps = |finalizers| format!("{}, {{delete: cm/a}}", map(finalizers));
+    scenario(folder, "s.yaml", "{use: clearing}", &steps("example.com/own"));
+    assert!(!run(folder, "cli", &["run", "s.yaml"], 0).contains("not checked"));
+
+    let both = steps("example.com/own, example.com/other");
+    scenario(folder, "s.yaml", "{use: clearing}", &both);
+    let text = run(folder, "cli", &["run", "s.yaml"], 1);
+    assert!(
+        text.contains("clearing removed the finalizer example.com/other from ConfigMap/default/a"),
+        "{text}"
+    );
+    append(folder, "waive: {own-finalizers: it forces objects away}");
+    run(folder, "cli", &["run", "s.yaml"], 0);
+
+    scenario(folder, "s.yaml", "{use: undeclared}", &both);
+    assert!(run(folder, "cli", &["run", "s.yaml"], 0).contains("own-finalizers not checked"));
+}
+
+fn writing_to_an_unseen_successor_breaks_an_invariant(folder: &Path) {
+    let setup = "setup: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
+    scenario(folder, "s.yaml", "{use: by-name}", "{wait: 2m}, {expect: {cm/a: gone}}");
+    append(folder, setup);
+    run(folder, "cli", &["run", "s.yaml"], 0);
+
+    scenario(
+        folder,
+        "s.yaml",
+        "{use: by-name}",
+        &format!("{{delete: cm/a}}, {}, {{wait: 2m}}", map("")),
+    );
+    append(folder, setup);
+    let text = run(folder, "cli", &["run", "s.yaml"], 1);
+    assert!(
+        text.contains("by-name changed ConfigMap/default/a with a delete, but had only"),
+        "{text}"
+    );
+}
+
+fn a_slow_retry_is_no_false_alarm(folder: &Path) {
+    let protected = "{expect: {cm/a: {finalizers: [example.com/own]}}}";
+    let steps = [&map(""), protected, "{delete: cm/a}", "{expect: {cm/a: gone}}"];
+    scenario(folder, "s.yaml", "{use: patient}", &steps.join(", "));
+    let text = run(folder, "cli", &["explore", "s.yaml", "--runs", "60"], 0);
+    assert!(text.contains(" fail"), "no error was injected:\n{text}");
+}
+
+fn a_crash_on_an_error_is_found_and_saved(folder: &Path) {
+    scenario(
+        folder,
+        "s.yaml",
+        "{use: clearing}",
+        &format!("{}, {{delete: cm/a}}", map("example.com/own")),
+    );
+    let text = run(folder, "cli", &["explore", "s.yaml", "--fail-fast", "--save", "found"], 1);
+    assert!(text.contains("keeps-running: clearing") && text.contains("and 1 fault."), "{text}");
+    assert!(run(folder, "cli", &["run", "found"], 1).contains("error: clearing exited with Err"));
 }

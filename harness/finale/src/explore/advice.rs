@@ -1,0 +1,70 @@
+//! What a user could write to accept a failure.
+
+use serde_json::json;
+
+use super::{finding::Finding, trial::Played, yaml};
+use crate::{
+    check::{failure::Check, snapshot::Names},
+    history::Party,
+    plan::{Action, Plan},
+};
+
+/// How to declare the outcome right, when it may come of nothing but a race between equals.
+pub(super) fn right_ending(finding: &Finding, shrunk: &Plan, played: &Played) -> Option<String> {
+    if shrunk.faults().any(|(fault, _)| !fault.effect.delays()) {
+        return None;
+    }
+    if let Some(difference) = &finding.difference {
+        let declaration = yaml::to_string(&json!({"endings": difference.endings})).ok()?;
+        let declaration = declaration.trim_end().replace('\n', "\n  ");
+        let guess = if difference.blames_undisturbed {
+            "This expects the one that leaves less stuck, so the undisturbed run is the one that fails."
+        } else {
+            "This expects the undisturbed one."
+        };
+        return Some(format!(
+            "Order alone gives two endings, and either may be the wrong one. {guess}\n\
+             If both are right, declare them:\n  {declaration}"
+        ));
+    }
+    let races = shrunk.steps.iter().any(|step| {
+        matches!(step.action, Action::Parallel(_) | Action::Sequence(_))
+            || !(step.settles || step.is_about_faults())
+    });
+    let failure = played.failures.first().filter(|_| races)?;
+    let reason = &failure.culprits.first()?.symptom;
+    let is_their_order = shrunk.faults().all(|(fault, _)| fault.on.by == Party::Steps);
+    match failure.check {
+        Check::Refused if reason.starts_with(char::is_uppercase) => Some(format!(
+            "Steps race here. If this refusal is right, give the step `allow: [{reason}]`."
+        )),
+        Check::Expect if is_their_order => Some(
+            "Steps race here. If this is a right ending too, list both under `endings`.".to_owned(),
+        ),
+        _ => None,
+    }
+}
+
+/// A comment that says how to keep the scenario as a known bug.
+pub(super) fn known_bugs(played: &Played) -> Option<String> {
+    let (run, names) = (&played.run, Names::new(&played.run.history));
+    let mut bugs = Vec::new();
+    for failure in &played.failures {
+        for culprit in &failure.culprits {
+            let life = culprit.key.as_ref().and_then(|key| run.history.life(key));
+            let label = life.and_then(|life| {
+                let (kind, _) = run.catalog.spell(&life.last.key.resource)?;
+                Some(names.stable_key(&life.last).label(&kind))
+            });
+            let key = if failure.check == Check::KeepsRunning { "controller" } else { "object" };
+            let label = label.unwrap_or(culprit.label.clone());
+            let bug = json!({"check": failure.check.name(), key: label});
+            if !bugs.contains(&bug) {
+                bugs.push(bug);
+            }
+        }
+    }
+    let marker = yaml::to_string(&json!({"knownBug": bugs})).ok().filter(|_| !bugs.is_empty())?;
+    let lines = ["To keep this as a known bug, add:"].into_iter().chain(marker.lines());
+    Some(lines.map(|line| format!("# {line}\n")).collect())
+}

@@ -1,0 +1,137 @@
+//! Turns a finding into a small scenario that fails whatever the timing.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::{
+    advice,
+    draft::{Draft, is_fault},
+    finding::Finding,
+    lab::{Lab, TIMINGS},
+    pin::pin,
+    trial::{Played, Trial},
+};
+use crate::{
+    controller::Registry,
+    plan::Plan,
+    report,
+    scenario::{fault::Effect, source::Problem},
+};
+
+/// With how many seeds a scenario that fails undisturbed is tried for a run that passes.
+const HOPES: u64 = 24;
+
+/// A failure as a scenario of its own.
+#[derive(Debug)]
+pub(crate) struct Shrunk {
+    pub path: PathBuf,
+    pub text: String,
+    pub story: String,
+    pub steps: usize,
+    pub faults: usize,
+    /// With how many of how many timings it fails.
+    pub reliability: (usize, usize),
+    /// The one of the control plane's own controllers whose steps it orders.
+    pub orders: Option<String>,
+    pub advice: Option<String>,
+}
+
+/// The result is valid in `folder`. `place` is given its text, and says which path it will have.
+pub(crate) fn shrink(
+    finding: &Finding,
+    plan: &Plan,
+    (registry, jobs): (&Registry, usize),
+    folder: &Path,
+    place: impl Fn(&str) -> PathBuf,
+) -> Result<Shrunk, Problem> {
+    let undisturbed = Trial::default();
+    let blames_undisturbed = finding.difference.as_ref().is_some_and(|it| it.blames_undisturbed);
+    let trial = if blames_undisturbed { &undisturbed } else { &finding.trial };
+    let (draft, seed) = (first_draft(finding, trial, plan, folder)?, trial.seed);
+    let fails_undisturbed = finding.run == 0 || blames_undisturbed;
+    let mut lab = Lab {
+        registry,
+        path: folder.join("shrunk.yaml"),
+        jobs,
+        signature: finding.signature.clone(),
+        passing_seeds: if fails_undisturbed { Vec::from_iter(1..=HOPES) } else { vec![0] },
+        spent: 0.into(),
+    };
+    let unplayable = || {
+        let why = "a copy of it does not play alike, so its runs may not be repeatable";
+        Problem::in_file(&plan.source.path, why)
+    };
+    if fails_undisturbed && lab.reference(&draft).is_none() {
+        lab.passing_seeds.clear();
+    }
+    if finding.difference.is_some() {
+        let copy = lab.load(&draft)?;
+        let first = lab.play(&copy, &[seed], |played| played.first_signature(&copy), |_| true);
+        lab.signature = { first }.pop().and_then(|(_, it)| it.ok()?).ok_or_else(unplayable)?;
+    }
+    if !lab.fails(&draft, &[seed]) {
+        return Err(unplayable());
+    }
+
+    let draft = lab.reduce(draft, &[seed]);
+    // A real backend cannot order its own steps, so first see whether other holds will do.
+    let portable = draft.sparing_control_plane().map(|draft| pin(&lab, draft, seed));
+    let portable = portable.filter(|(_, misses)| misses.is_empty());
+    let (draft, misses) = portable.unwrap_or_else(|| pin(&lab, draft, seed));
+    let mut seeds = Vec::from_iter(TIMINGS.filter(|timing| !misses.contains(timing)));
+    let reliability = (seeds.len(), TIMINGS.count());
+    if seeds.is_empty() {
+        seeds.push(seed);
+    }
+    let mut draft = lab.reduce(draft, &seeds);
+    if seeds[0] != 0 {
+        draft.document["seed"] = seeds[0].into();
+    }
+
+    let text = draft.text()?;
+    lab.path = place(&text);
+    let copy = lab.load(&draft)?;
+    let tell = |played: &Played| {
+        let story = report::failures(&Vec::from_iter(&played.failures), &played.run);
+        (story, advice::known_bugs(played), advice::right_ending(finding, &copy, played))
+    };
+    let told = lab.play(&copy, &seeds[..1], tell, |_| true).pop().ok_or_else(unplayable)?.1;
+    let (story, known_bugs, advice) =
+        told.unwrap_or_else(|how| (format!("error: the run {how}"), None, None));
+    Ok(Shrunk {
+        text: text + &known_bugs.unwrap_or_default(),
+        story,
+        steps: copy.steps.iter().filter(|step| !step.is_about_faults()).count(),
+        faults: draft.steps().iter().filter(|step| is_fault(step)).count(),
+        reliability,
+        orders: copy.orders_control_plane().map(|(by, _)| copy.name_of(by).to_owned()),
+        advice: advice.filter(|_| finding.run > 0 || !lab.passing_seeds.is_empty()),
+        path: lab.path,
+    })
+}
+
+/// The scenario with the trial's faults, and for an end state that differs, an `expect` of the other.
+fn first_draft(
+    finding: &Finding,
+    trial: &Trial,
+    plan: &Plan,
+    folder: &Path,
+) -> Result<Draft, Problem> {
+    let mut draft = Draft::of(plan, folder)?.with(&trial.injections);
+    if trial.has(&[Effect::Fail, Effect::Crash]) {
+        draft = draft.owing_no_events();
+    }
+    let Some(difference) = &finding.difference else { return Ok(draft) };
+    let right = &difference.endings[usize::from(difference.blames_undisturbed)];
+    let (is_known, settles) =
+        (plan.ends_in_known_bug(), plan.steps.last().is_some_and(|it| it.settles));
+    draft.edit_steps(|steps| {
+        // No step is played after one that fails.
+        let known = if is_known { steps.pop() } else { None };
+        steps.extend((!settles).then(|| json!({"wait": "0s"})));
+        steps.push(json!({"expect": right, "within": "0s"}));
+        steps.extend(known);
+    });
+    Ok(draft)
+}
