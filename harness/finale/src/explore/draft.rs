@@ -1,8 +1,11 @@
 //! A self-contained copy of a scenario that can be edited, played and saved.
 
-use std::path::{Path, PathBuf};
+use std::{
+    cmp::Reverse,
+    path::{Path, PathBuf},
+};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{injection::Injection, yaml};
 use crate::{
@@ -56,14 +59,8 @@ impl Draft {
     pub fn with(&self, injections: &[Injection]) -> Self {
         let mut added = Vec::from_iter(injections.iter().flat_map(Injection::written));
         // A release belongs to the step before it, and a fault to the step after it.
-        added.sort_by_key(|(position, step)| {
-            (
-                *position,
-                step["release"]
-                    .as_str()
-                    .map_or((true, String::new()), |name| (false, name.to_owned())),
-            )
-        });
+        let release = |step: &Value| step["release"].as_str().map(str::to_owned);
+        added.sort_by_key(|(position, step)| (*position, Reverse(release(step))));
         added.dedup_by(|step, earlier| step == earlier && step.1.get("release").is_some());
         let mut draft = self.clone();
         draft.edit_steps(|steps| {
@@ -100,13 +97,19 @@ impl Draft {
     /// Without any expectation that an Event was recorded.
     pub fn owing_no_events(&self) -> Self {
         fn strip(value: &mut Value) {
-            let expected = value.get_mut("expect").and_then(Value::as_object_mut);
-            for details in
-                expected.into_iter().flat_map(Map::values_mut).filter_map(Value::as_object_mut)
-            {
-                if details.remove("events").is_some() && details.is_empty() {
-                    // It still has to expect something, and this holds of any object.
-                    details.insert("noEvents".to_owned(), json!(["None"]));
+            if let Some(Value::Object(expected)) = value.get_mut("expect") {
+                expected.retain(|_, details| {
+                    details
+                        .as_object_mut()
+                        .is_none_or(|it| it.remove("events").is_none() || !it.is_empty())
+                });
+                if expected.is_empty() {
+                    let settles = value["settle"] != false;
+                    *value = if settles {
+                        json!({"wait": "0s"})
+                    } else {
+                        json!({"wait": "0s", "settle": false})
+                    };
                 }
             }
             nested_steps(value).into_iter().for_each(strip);

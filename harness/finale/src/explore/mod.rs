@@ -100,7 +100,7 @@ struct Outcome {
     points: Option<Vec<Point>>,
 }
 
-/// `progress` is told of each run that has been judged.
+/// `progress` is told after each batch of runs.
 pub(crate) fn explore(
     plan: &Plan,
     budget: &Budget,
