@@ -162,18 +162,14 @@ fn a_known_bug_hides_no_other_failure_and_must_show() {
 
 #[test]
 fn an_event_that_a_crash_loses_is_neither_a_failure_nor_in_the_way_of_one() {
-    let project = with_scenario(
-        "controllers: [{use: module-removal, behavior: original, with: {manifest: module.yaml}}]
-setup: module.yaml
-steps:
-  - apply: {apiVersion: operator.kyma-project.io/v1alpha1, kind: Keda, metadata: {name: a}}
-  - delete: Keda/a
-  - expect: {Keda/a: {events: [Deletion, Deleted]}}
-  - expect: {Keda/a: gone}",
-    );
-    project.write("module.yaml", include_str!("../../../../scenarios/races/manifests/module.yaml"));
-    explore(&project, &["--runs", "40", "--save", "found"])
-        .is(1, &["expect: Keda/default/a: expected gone", "Shrunk to"])
+    let project =
+        forgetful("  - expect: {cm/a: {events: [Cleaned]}}\n  - expect: {secret/network: gone}");
+    let event = "      - apply: {apiVersion: v1, kind: Event, metadata: {name: e}, reason: Cleaned, \
+        involvedObject: {kind: ConfigMap, name: a, namespace: default}}\n";
+    let delete = "      - delete: secret/network";
+    project.write("s.yaml", &project.read("s.yaml").replace(delete, &format!("{event}{delete}")));
+    explore(&project, &["--runs", "60", "--save", "found"])
+        .is(1, &["expect: Secret/default/network: expected gone", "Shrunk to"])
         .lacks("expected event");
     project.finale(&["run", "found"]).is(1, &["expected: gone"]);
 }
