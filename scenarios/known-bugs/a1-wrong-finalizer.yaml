@@ -15,8 +15,9 @@ steps:
       - apiVersion: application.giantswarm.io/v1alpha1
         kind: App
         metadata: {name: database, finalizers: [operatorkit.giantswarm.io/app-operator-app, example.com/backup]}
-  - hold: {by: app-operator, verb: patch, object: App/default/database}
+  - hold: {by: steps, verb: delete, object: App/default/database}
   - hold: {by: app-release, verb: patch, object: App/default/database}
   - parallel:
       - delete: App/database
-      - delete: Cluster/prod
+      - - wait: 3s
+        - delete: Cluster/prod

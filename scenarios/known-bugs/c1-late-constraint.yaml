@@ -21,7 +21,8 @@ steps:
           apiVersion: kubermatic.k8c.io/v1
           kind: Constraint
           metadata: {name: policy, namespace: cluster-a}
-      - delete: Cluster/a
+      - - wait: 3s
+        - delete: Cluster/a
   - delete: Namespace/cluster-a
   - expect: {Namespace/cluster-a: gone}
     within: 1s

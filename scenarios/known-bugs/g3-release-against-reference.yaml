@@ -12,9 +12,10 @@ steps:
       spec: {dns: {providers: [{secretName: dns}]}}
   - delete: Shoot/a
   - hold: {by: steps, verb: create, object: Shoot/default/b}
-  - lag: {by: reference-protection, object: Secret/default/dns}
+  - hold: {by: reference-protection, verb: patch, object: Secret/default/dns}
   - parallel:
-      - removeFinalizer: {name: gardener, object: Shoot/a}
+      - - wait: 3s
+        - removeFinalizer: {name: gardener, object: Shoot/a}
       - apply:
           apiVersion: core.gardener.cloud/v1beta1
           kind: Shoot

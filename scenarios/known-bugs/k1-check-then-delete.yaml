@@ -19,6 +19,7 @@ steps:
   - hold: {by: steps, verb: create, object: ScaledObject/default/web}
   - hold: {by: module-removal, verb: delete, object: CustomResourceDefinition/scaledobjects.keda.sh}
   - parallel:
-      - delete: Keda/default
+      - - wait: 3s
+        - delete: Keda/default
       - apply: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}}
         allow: [403, 404, 405]

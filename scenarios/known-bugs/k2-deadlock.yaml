@@ -38,6 +38,7 @@ steps:
   - hold: {by: module-removal, verb: delete, object: CustomResourceDefinition/scaledobjects.keda.sh}
   - lag: {by: keda-operator, object: ScaledObject/default/web, nth: 2}
   - parallel:
-      - delete: Keda/default
+      - - wait: 3s
+        - delete: Keda/default
       - apply: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}}
         allow: [403, 404, 405]

@@ -17,5 +17,5 @@ steps:
           finalizers: [operatorkit.giantswarm.io/app-operator-app, example.com/backup]
   - parallel:
       - delete: App/database
-      - delete: Cluster/prod
+      - [{wait: 3s}, {delete: Cluster/prod}]
   - expect: {Cluster/prod: gone}

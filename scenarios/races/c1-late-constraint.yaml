@@ -10,7 +10,7 @@ steps:
   - apply: manifests/cluster.yaml
   - parallel:
       - apply: manifests/constraint.yaml
-      - delete: Cluster/a
+      - [{wait: 3s}, {delete: Cluster/a}]
   - delete: Namespace/cluster-a
   - expect: {Namespace/cluster-a: gone}
     within: 1s

@@ -10,7 +10,7 @@ steps:
       spec: {dns: {providers: [{secretName: dns}]}}
   - delete: Shoot/a
   - parallel:
-      - removeFinalizer: {object: Shoot/a, name: gardener}
+      - [{wait: 3s}, {removeFinalizer: {object: Shoot/a, name: gardener}}]
       - apply:
           apiVersion: core.gardener.cloud/v1beta1
           kind: Shoot

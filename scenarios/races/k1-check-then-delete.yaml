@@ -12,6 +12,6 @@ snapshot: false # The endings name every object.
 steps:
   - apply: {apiVersion: operator.kyma-project.io/v1alpha1, kind: Keda, metadata: {name: default}}
   - parallel:
-      - delete: Keda/default
+      - [{wait: 3s}, {delete: Keda/default}]
       - apply: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}}
         allow: [403, 404, 405]
