@@ -8,6 +8,7 @@ mod kind;
 mod model;
 mod play;
 mod real;
+mod repeats;
 mod shrink;
 #[cfg(test)]
 mod tests;
@@ -143,5 +144,6 @@ fn summarise(arguments: &Arguments, agreed: usize, tally: &Tally, start: Instant
     println!("  {} replies ({})", tally.replies.values().sum::<usize>(), codes.join(", "));
     println!("  {} watch events", tally.events);
     println!("  {} calls needed another order of the simulator's steps", tally.reordered);
+    println!("  {} repeated deletes by the real collector", tally.repeats);
     println!("  {} restarts because the real controllers raced or lagged", tally.restarts);
 }

@@ -13,6 +13,7 @@ use crate::call::{self, Call, Events, Request, Seen};
 use crate::compare::{Comparison, Difference, Pairs};
 use crate::kind::{CONTAINERS, Kind, SEQUENCE_LABEL};
 use crate::model::{Model, Order, Outcome};
+use crate::repeats;
 
 /// How many orders of its controllers' steps the simulator may try, to do what the real ones did.
 const ORDERS: Order = 200;
@@ -76,6 +77,8 @@ pub struct Tally {
     pub reordered: usize,
     /// Plays that were given up because the real controllers raced or lagged.
     pub restarts: usize,
+    /// Deletes that the real collector sent a second time.
+    pub repeats: usize,
 }
 
 impl Tally {
@@ -86,6 +89,7 @@ impl Tally {
         self.events += other.events;
         self.reordered += other.reordered;
         self.restarts += other.restarts;
+        self.repeats += other.repeats;
     }
 }
 
@@ -169,6 +173,7 @@ impl<S: Subject> Game<'_, S> {
                 call::record(&mut events, event);
                 (heard, caught_up) = (Instant::now(), false);
             }
+            self.tally.repeats += events.values_mut().map(repeats::fold).sum::<usize>();
             let patient =
                 heard.elapsed() < if first.waited { PATIENCE_WITH_TIMERS } else { PATIENCE };
             // Whether some order begins as the real side has, and which if it also ends there.
