@@ -86,6 +86,10 @@ impl Expression {
         }
     }
 
+    pub fn json_value(&self, variables: &[(String, Value)]) -> Result<Value, String> {
+        as_json(&self.evaluate(variables)?)
+    }
+
     fn evaluate(&self, variables: &[(String, Value)]) -> Result<Cel, String> {
         let describe = |error: Option<ExecutionError>| match error {
             None => "it cannot be evaluated".to_owned(),
@@ -155,6 +159,26 @@ fn convert(value: &Value) -> Cel {
             fields.collect::<HashMap<_, _>>().into()
         }
     }
+}
+
+fn as_json(value: &Cel) -> Result<Value, String> {
+    Ok(match value {
+        Cel::Null => Value::Null,
+        Cel::Bool(value) => (*value).into(),
+        Cel::Int(number) => (*number).into(),
+        Cel::UInt(number) => (*number).into(),
+        Cel::Float(number) => (*number).into(),
+        Cel::String(text) => text.as_str().into(),
+        Cel::List(items) => items.iter().map(as_json).collect::<Result<_, _>>()?,
+        Cel::Map(fields) => {
+            let mut fields =
+                Vec::from_iter(fields.map.iter().map(|(key, it)| (key.to_string(), it)));
+            fields.sort_by(|(one, _), (other, _)| one.cmp(other));
+            let fields = fields.into_iter().map(|(key, field)| Ok((key, as_json(field)?)));
+            fields.collect::<Result<_, String>>()?
+        }
+        other => return Err(format!("it gives {}, which an object cannot hold", other.type_of())),
+    })
 }
 
 #[cfg(test)]

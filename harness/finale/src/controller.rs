@@ -15,14 +15,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
+use crate::plan::Program;
+
 /// Any error, so that `?` works on whatever a controller's set-up calls.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 pub(crate) type Factory = Arc<dyn Fn(&Settings<'_>) -> Result<Controller, Error> + Send + Sync>;
 pub(crate) type Registry = BTreeMap<String, Factory>;
 
+#[derive(Clone)]
+pub(crate) enum Entry {
+    Task(Task),
+    Program(Arc<Program>),
+}
+
 /// Runs one life of a controller, and says how it ended.
-pub(crate) type Entry = Arc<dyn Fn(kube::Client) -> LocalBoxFuture<'static, String> + Send + Sync>;
+pub(crate) type Task = Arc<dyn Fn(kube::Client) -> LocalBoxFuture<'static, String> + Send + Sync>;
 
 /// Which of a controller's behaviours a scenario asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -126,7 +134,7 @@ impl Controller {
             output => format!("exited with {output}"),
         };
         Self {
-            entry: Arc::new(move |client| run(client).map(describe).boxed_local()),
+            entry: Entry::Task(Arc::new(move |client| run(client).map(describe).boxed_local())),
             crds: Vec::new(),
             finalizers: None,
             quiet: None,

@@ -31,6 +31,7 @@ mod play;
 mod report;
 mod scenario;
 mod serve;
+mod simulator;
 mod snapshot_file;
 mod spelling;
 mod verdict;
@@ -38,6 +39,7 @@ mod verdict;
 use std::{path::Path, process::ExitCode, sync::Arc};
 
 pub use controller::{Behavior, Controller, Error, Settings};
+pub use simulator::Simulator;
 
 /// The controllers that scenarios can `use`, and the ways to play those scenarios.
 #[derive(Clone, Default)]
@@ -69,15 +71,21 @@ impl Harness {
     /// gets a fork of this process.
     pub fn main(&self) -> ExitCode {
         isolation::prepare();
-        cli::main(&self.registry)
+        cli::main(&self.registry, cli::Invocation::direct())
     }
 
     /// Runs each scenario under `path` as a test. Call it from a test target with `harness = false`.
     ///
     /// `FINALE_BACKEND`, `FINALE_IMAGE` and `FINALE_CONTEXT` choose the backend. As with
     /// [`Harness::main`], no thread may have been started.
+    ///
+    /// The word `finale` gives the target the whole command line, as in
+    /// `cargo test --test scenarios -- finale explore scenarios`.
     pub fn test(&self, path: impl AsRef<Path>) -> ExitCode {
         isolation::prepare();
-        cargo_test::main(&self.registry, path.as_ref())
+        match cli::Invocation::through_cargo_test() {
+            Some(invocation) => cli::main(&self.registry, invocation),
+            None => cargo_test::main(&self.registry, path.as_ref()),
+        }
     }
 }

@@ -105,10 +105,7 @@ impl Job<'_> {
             Ok(run) => self.judge(run),
             Err(failure) => Verdict::failed(failure.fault, report::failure(&failure)),
         };
-        let verdict = match self.backend {
-            Backend::Sim => isolation::seeded(seed, judge),
-            Backend::Real(_) => judge(),
-        };
+        let verdict = play::isolated(self.plan, self.backend, seed, judge);
         Verdict { took: began.elapsed(), ..verdict }
     }
 

@@ -42,7 +42,8 @@ impl ControlPlane {
         plane
     }
 
-    /// Answers a request as if it came from a cluster administrator, after firing the timers that are due.
+    /// Answers a request, after firing the timers that are due. It comes from a cluster administrator,
+    /// unless it impersonates a ServiceAccount.
     ///
     /// What the simulator does not model gets a 501 that names it.
     pub fn handle(&mut self, now: Duration, request: http::Request<Bytes>) -> Reply {

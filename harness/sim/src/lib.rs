@@ -53,6 +53,11 @@ pub use controllers::{PendingStep, Step};
 pub use time::EPOCH_SECONDS;
 pub use watch::{WatchId, WatchOutput};
 
+/// The JSON that says the same as a protobuf request body, if that is of a built-in kind.
+pub fn protobuf_as_json(body: &[u8]) -> Option<serde_json::Value> {
+    wire::decode_protobuf(body).ok()
+}
+
 /// Builds the tables that are otherwise built on first use, for a process that is about to fork.
 pub fn prepare() {
     ControlPlane::new(0);

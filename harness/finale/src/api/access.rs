@@ -18,14 +18,15 @@ impl Access {
         Ok((Self { url, token, authority: BASE64_STANDARD.encode(key.cert.pem()) }, key))
     }
 
-    pub fn kubeconfig(&self) -> Value {
+    /// `namespace` is the default one.
+    pub fn kubeconfig(&self, namespace: &str) -> Value {
         let cluster = json!({"server": self.url, "certificate-authority-data": self.authority});
         json!({
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "finale", "cluster": cluster}],
             "users": [{"name": "finale", "user": {"token": self.token}}],
-            "contexts": [{"name": "finale", "context": {"cluster": "finale", "user": "finale"}}],
+            "contexts": [{"name": "finale", "context": {"cluster": "finale", "user": "finale", "namespace": namespace}}],
             "current-context": "finale",
         })
     }

@@ -1,7 +1,9 @@
 //! The vocabulary of the Kubernetes API: routes, kinds and objects.
 
 pub(crate) mod access;
+pub(crate) mod account;
 pub(crate) mod catalog;
+pub(crate) mod client;
 pub(crate) mod object;
 pub(crate) mod request;
 pub(crate) mod route;

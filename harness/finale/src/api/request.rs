@@ -8,6 +8,8 @@ use super::Request;
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
 pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
+pub(crate) const APPLY_PATCH: &str = "application/apply-patch+yaml";
+const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 pub(crate) const METADATA_LIST: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 pub(crate) const DISCOVERY: &str =
@@ -43,6 +45,25 @@ pub(crate) fn write(
         .headers_mut()
         .insert(header::CONTENT_TYPE, header::HeaderValue::from_static(media_type));
     request
+}
+
+/// Asks for a reply that the gate can read. Clients go by the type of the reply that they get.
+pub(crate) fn accept_only_json(request: &mut Request) {
+    let headers = request.headers_mut();
+    headers.remove(header::ACCEPT_ENCODING);
+    let accept = headers.get(header::ACCEPT).and_then(|accept| accept.to_str().ok());
+    if let Some(Ok(accept)) = accept.map(|accept| accept.replace(PROTOBUF, JSON).try_into()) {
+        headers.insert(header::ACCEPT, accept);
+    }
+}
+
+/// The same request in JSON, if its body is protobuf.
+pub(crate) fn decoded(request: &Request) -> Option<Request> {
+    request.headers().get(header::CONTENT_TYPE).filter(|media_type| *media_type == PROTOBUF)?;
+    let body = finale_sim::protobuf_as_json(request.body())?;
+    let mut request = request.clone().map(|_| body.to_string().into());
+    request.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static(JSON));
+    Some(request)
 }
 
 /// Makes a list read the objects as they were at `revision`.

@@ -48,6 +48,11 @@ impl Refusal {
         Self::new(code, reason, "a fault injected by Finale")
     }
 
+    /// Whether RBAC refused it, as opposed to admission.
+    pub fn is_denial(&self) -> bool {
+        self.code == 403 && self.message.contains(" is forbidden: User ")
+    }
+
     pub fn is_unreachable(&self) -> bool {
         self.reason == "Unreachable"
     }

@@ -13,10 +13,23 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Fault {
     /// A check failed, or a controller under test crashed.
-    Check = 1,
-    Input = 2,
-    Backend = 3,
-    Interrupted = 130,
+    Check,
+    Input,
+    /// A program under test could not be started.
+    Program,
+    Backend,
+    Interrupted,
+}
+
+impl Fault {
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Self::Check => 1,
+            Self::Input => 2,
+            Self::Program | Self::Backend => 3,
+            Self::Interrupted => 130,
+        }
+    }
 }
 
 /// What a run can fail.

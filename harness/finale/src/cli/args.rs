@@ -4,6 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::invocation::shell_command;
 use crate::{
     backend::{DEFAULT_K3S_IMAGE, Real},
     explore::{Shard, Strategy},
@@ -20,7 +21,7 @@ pub(super) struct Cli {
 }
 
 const EXIT_STATUS: &str = "Exit status: 0 all passed, 1 a check failed or a controller crashed, \
-    2 bad input or usage, 3 a backend could not be started. The highest wins.";
+    2 bad input or usage, 3 a backend or a program could not be started. The highest wins.";
 
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
@@ -43,21 +44,26 @@ pub(super) enum Command {
     },
     /// Check scenarios without playing them
     #[command(after_help = "Example: finale lint scenarios")]
-    Lint {
-        /// Scenario files, or folders of them
-        #[arg(required = true, value_name = "PATH")]
-        paths: Vec<PathBuf>,
-    },
+    Lint(Scenarios),
     /// Print the JSON Schema of a scenario
     #[command(after_help = "Example: finale schema > scenario.schema.json")]
     Schema,
 }
 
 #[derive(Debug, Args)]
-pub(super) struct RunArgs {
+pub(super) struct Scenarios {
     /// Scenario files, or folders of them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Refuse scenarios that start programs
+    #[arg(long)]
+    pub no_exec: bool,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct RunArgs {
+    #[command(flatten)]
+    pub scenarios: Scenarios,
     #[command(flatten)]
     pub backend: BackendArgs,
     #[command(flatten)]
@@ -81,10 +87,9 @@ pub(super) struct RunArgs {
 
 #[derive(Debug, Args)]
 pub(super) struct ExploreArgs {
-    /// Scenario files, or folders of them
-    #[arg(required = true, value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
-    /// How many disturbed runs of each scenario [default: 1000, or with --time no limit]
+    #[command(flatten)]
+    pub scenarios: Scenarios,
+    /// How many disturbed runs of each scenario [default: 1000, 25 with a program, no limit with --time]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub runs: Option<u64>,
     /// How long to search, such as 90s or 10m, shared among the scenarios
@@ -201,6 +206,7 @@ impl RunArgs {
             ("--seed", (self.seed != 0).then(|| self.seed.to_string())),
         ];
         let mut words = vec!["run".to_owned(), scenario.display().to_string()];
+        words.extend(self.scenarios.no_exec.then(|| "--no-exec".to_owned()));
         words.extend(
             flags
                 .into_iter()
@@ -209,11 +215,4 @@ impl RunArgs {
         );
         shell_command(words)
     }
-}
-
-/// A call of `finale`, for a POSIX shell.
-pub(super) fn shell_command(arguments: impl IntoIterator<Item = String>) -> String {
-    let arguments = Vec::from_iter(arguments);
-    shlex::try_join(["finale"].into_iter().chain(arguments.iter().map(String::as_str)))
-        .unwrap_or_default()
 }

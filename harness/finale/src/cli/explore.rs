@@ -9,9 +9,10 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
-    args::{ExploreArgs, shell_command},
+    args::ExploreArgs,
     console::{self, BAD, GOOD},
     fail,
+    invocation::shell_command,
 };
 use crate::{
     check::failure::Fault,
@@ -24,6 +25,8 @@ use crate::{
 };
 
 const DEFAULT_RUNS: u64 = 1000;
+/// Each of these takes seconds.
+const DEFAULT_PROGRAM_RUNS: u64 = 25;
 
 pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<Fault> {
     let began = Instant::now();
@@ -36,12 +39,13 @@ pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<Fault> 
     if !isolation::IS_EXACT {
         console::warn("on this platform a run may not replay exactly, so shrinking may fail");
     }
-    let (plans, invalid) = super::load(&args.paths, registry, Kinds::Declared);
+    let (plans, invalid) = super::load(&args.scenarios, registry, Kinds::Declared);
     let (mut faults, mut runs) = (Vec::new(), 0);
     for (index, plan) in plans.iter().enumerate() {
         let left = args.time.map(|time| time.saturating_sub(began.elapsed()));
+        let usual = if plan.program().is_some() { DEFAULT_PROGRAM_RUNS } else { DEFAULT_RUNS };
         let budget = Budget {
-            runs: args.runs.unwrap_or(if left.is_some() { u64::MAX } else { DEFAULT_RUNS }),
+            runs: args.runs.unwrap_or(if left.is_some() { u64::MAX } else { usual }),
             deadline: left.map(|left| Instant::now() + left / (plans.len() - index) as u32),
             stops_at_failure: args.fail_fast,
             seed: args.seed,

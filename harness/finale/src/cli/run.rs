@@ -32,7 +32,7 @@ pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<Fault> {
         Ok(backend) => backend,
         Err(message) => return fail(Fault::Input, message),
     };
-    let (plans, mut invalid) = super::load(&args.paths, registry, backend.kinds());
+    let (plans, mut invalid) = super::load(&args.scenarios, registry, backend.kinds());
     let jobs = plans.iter().filter_map(|plan| {
         let job = job(plan, &backend, args)
             .inspect_err(|problem| console::complain(&format!("{problem}\n")));
@@ -55,7 +55,8 @@ pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<Fault> {
     let count = |wanted: &[Option<Fault>]| {
         verdicts.iter().filter(|verdict| wanted.contains(&verdict.fault)).count()
     };
-    let (passed, failed) = (count(&[None]), count(&[Some(Fault::Check), Some(Fault::Input)]));
+    let (passed, failed) =
+        (count(&[None]), count(&[Fault::Check, Fault::Input, Fault::Program].map(Some)));
     let mut summary = format!("\n{passed} passed, {} failed", failed + invalid);
     if let skipped @ 1.. = jobs.len() - passed - failed {
         summary += &format!(", {skipped} not run");

@@ -1,17 +1,25 @@
 //! A controller's connection to the gate.
 
-use std::{convert::Infallible, sync::Arc};
+use std::sync::Arc;
 
-use futures::{StreamExt, channel::oneshot, stream};
+use bytes::Bytes;
+use futures::{
+    StreamExt,
+    channel::oneshot,
+    stream::{self, BoxStream},
+};
+use http::{HeaderValue, header::CONTENT_TYPE};
 use http_body::Frame;
 use http_body_util::StreamBody;
-use kube::client::Body;
 
 use crate::{
-    controller::Entry,
+    api::{Request, client, request::JSON},
+    controller::Task,
     gate::{Answer, Incarnation, Input},
     panics,
 };
+
+type Chunks = StreamBody<BoxStream<'static, Result<Frame<Bytes>, kube::Error>>>;
 
 #[derive(Clone)]
 pub(super) struct Link {
@@ -25,8 +33,8 @@ impl Link {
     }
 
     /// Runs the controller, and reports its end if it has one.
-    pub async fn run(self, entry: Entry) {
-        let how = entry(self.client()).await;
+    pub async fn run(self, task: Task) {
+        let how = task(self.client()).await;
         self.ended(how);
     }
 
@@ -40,28 +48,33 @@ impl Link {
         (self.send)(Input::Ended { controller: self.from, how });
     }
 
+    /// Hands the gate a request, and waits for the start of its reply.
+    pub fn exchange(
+        &self,
+        request: Request,
+    ) -> impl Future<Output = http::Response<Chunks>> + use<> {
+        let (answer, answered) = oneshot::channel();
+        (self.send)(Input::Request { from: self.from, request: Box::new(request), answer });
+        async {
+            let response = match answered.await {
+                Ok(Answer::Complete(response, _)) => {
+                    response.map(|body| stream::iter([body]).boxed())
+                }
+                Ok(Answer::Stream(lines)) => {
+                    let mut response = http::Response::new(lines.boxed());
+                    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+                    response
+                }
+                // It has been stopped, and must not act on an error that no server sent.
+                Err(oneshot::Canceled) => std::future::pending().await,
+            };
+            response
+                .map(|chunks| StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk))).boxed()))
+        }
+    }
+
     fn client(&self) -> kube::Client {
         let link = self.clone();
-        let service = tower::service_fn(move |request: http::Request<Body>| {
-            let link = link.clone();
-            async move {
-                let (head, body) = request.into_parts();
-                let request =
-                    Box::new(http::Request::from_parts(head, body.collect_bytes().await?));
-                let (answer, answered) = oneshot::channel();
-                (link.send)(Input::Request { from: link.from, request, answer });
-                let response = match answered.await {
-                    Ok(Answer::Complete(response, _)) => {
-                        response.map(|body| stream::iter([body]).boxed())
-                    }
-                    Ok(Answer::Stream(lines)) => http::Response::new(lines.boxed()),
-                    // It has been stopped, and must not act on an error that no server sent.
-                    Err(oneshot::Canceled) => std::future::pending().await,
-                };
-                let frame = |chunk| Ok::<_, Infallible>(Frame::data(chunk));
-                Ok::<_, kube::Error>(response.map(|chunks| StreamBody::new(chunks.map(frame))))
-            }
-        });
-        kube::Client::new(service, "default")
+        client::over(move |request| link.exchange(request))
     }
 }

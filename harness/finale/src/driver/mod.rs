@@ -1,17 +1,26 @@
 //! Drivers connect the gate to a control plane, to the controllers and to a clock.
 
+mod keeper;
 mod latency;
+mod launcher;
 mod link;
 mod paused;
+mod program;
 mod real_time;
+mod simulator;
 mod virtual_time;
+mod wall_clock;
 
 use std::time::Duration;
 
 pub(crate) use real_time::RealTime;
 pub(crate) use virtual_time::VirtualTime;
+pub(crate) use wall_clock::WallClock;
 
 use crate::gate::{Input, Output};
+
+/// In real time, how often the caller gets to look for an interrupt.
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
 pub(crate) trait Driver {
     /// The time since the run began.
@@ -24,13 +33,26 @@ pub(crate) trait Driver {
 
     fn control_plane(&self) -> ControlPlaneState;
 
+    /// Whether waiting is free.
+    fn is_virtual(&self) -> bool {
+        false
+    }
+
     /// Asks for the garbage collector to learn of new CRDs soon.
     fn refresh_collector(&mut self) {}
 
-    /// Ends the run. Returns a line for each thing that could not be cleaned up.
-    fn finish(&mut self) -> Vec<String> {
-        Vec::new()
+    /// Ends the run.
+    fn finish(&mut self) -> Remains {
+        Remains::default()
     }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Remains {
+    /// A line for each thing that could not be cleaned up.
+    pub leftovers: Vec<String>,
+    /// The end of what each program printed, by its position among the controllers.
+    pub outputs: Vec<(usize, String)>,
 }
 
 /// Whether the control plane's own controllers have work left.

@@ -16,7 +16,7 @@ use tokio::{
 
 use super::link::Link;
 use crate::{
-    controller::Entry,
+    controller::Task,
     gate::{Incarnation, Input},
     isolation,
 };
@@ -34,7 +34,7 @@ pub(super) struct Running {
 impl Running {
     pub fn new(
         incarnation: Incarnation,
-        entry: Entry,
+        task: Task,
         now: Duration,
         inputs: mpsc::Sender<Input>,
     ) -> Self {
@@ -45,11 +45,12 @@ impl Running {
             isolation::set_clock(now + known_zero.get().map_or(Duration::ZERO, Instant::elapsed))
         };
         let runtime = Builder::new_current_thread()
-            .enable_time()
+            // With signals, which many controllers listen for.
+            .enable_all()
             .start_paused(true)
             .on_thread_unpark(follow)
             .build();
-        let runtime = runtime.expect("a runtime without I/O needs nothing that can run out");
+        let runtime = runtime.expect("a runtime can be built");
         let has_sent = Arc::new(Notify::new());
         let notify = Arc::clone(&has_sent);
         let link = Link::new(incarnation, move |input| {
@@ -57,7 +58,7 @@ impl Running {
             notify.notify_one();
         });
         let main = LocalSet::new();
-        main.spawn_local(link.clone().run(entry));
+        main.spawn_local(link.clone().run(task));
         let born = (now, runtime.block_on(async { *zero.get_or_init(Instant::now) }));
         Self { main, runtime, link, has_sent, born }
     }

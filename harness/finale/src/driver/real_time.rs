@@ -1,10 +1,10 @@
-//! Runs a real control plane's connection on one thread, and each controller on one of its own.
+//! Runs a real control plane's connection on a thread of its own.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     pin::pin,
     rc::Rc,
-    sync::{Arc, mpsc},
+    sync::mpsc,
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
@@ -16,9 +16,11 @@ use futures::{
     future::select,
 };
 use http_body_util::BodyExt;
-use tokio::{runtime::Builder, task::LocalSet};
 
-use super::{ControlPlaneState, Driver, link::Link};
+use super::{
+    ControlPlaneState, Driver, LONGEST_WAIT, Remains,
+    launcher::{Launcher, block_on},
+};
 use crate::{
     api::{
         Request,
@@ -27,13 +29,9 @@ use crate::{
     },
     backend::{Planned, Real, Server},
     check::failure::{Failure, Fault},
-    controller::Entry,
-    gate::{Fatal, Incarnation, Input, Output, Ticket},
+    gate::{Fatal, Input, Output, Ticket},
     plan::Plan,
 };
-
-/// How often the caller gets to look for an interrupt.
-const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
 enum Command {
     /// A watch closes when the sender of the last field is dropped.
@@ -43,12 +41,11 @@ enum Command {
 
 pub(crate) struct RealTime {
     began: Instant,
-    entries: Vec<Entry>,
-    /// Dropping one of these ends its controller or its watch.
-    controllers: BTreeMap<usize, oneshot::Sender<()>>,
+    launcher: Launcher,
+    /// Dropping one of these ends its watch.
     watches: BTreeMap<Ticket, oneshot::Sender<()>>,
     commands: commands::UnboundedSender<Command>,
-    inputs: (mpsc::Sender<Input>, mpsc::Receiver<Input>),
+    inputs: mpsc::Receiver<Input>,
     connection: Option<JoinHandle<Vec<String>>>,
 }
 
@@ -79,11 +76,10 @@ impl RealTime {
         let connection = Some(thread::spawn(move || block_on(connect()).unwrap_or_default()));
         let mut driver = Self {
             began: Instant::now(),
-            entries: plan.entries(),
-            controllers: BTreeMap::new(),
+            launcher: Launcher::new(plan.entries(), inputs.0),
             watches: BTreeMap::new(),
             commands,
-            inputs,
+            inputs: inputs.1,
             connection,
         };
         let existing = is_ready
@@ -91,23 +87,6 @@ impl RealTime {
             .map_err(|_| Failure::new(Fault::Backend, "the backend did not start"))??;
         driver.began = Instant::now();
         Ok((driver, existing))
-    }
-
-    fn launch(&mut self, incarnation: Incarnation) {
-        let (entry, inputs) =
-            (Arc::clone(&self.entries[incarnation.controller]), self.inputs.0.clone());
-        let link = Link::new(incarnation, move |input| drop(inputs.send(input)));
-        let (kill, killed) = oneshot::channel();
-        self.controllers.insert(incarnation.controller, kill);
-        // Never joined: a controller that blocks its thread must not hang the run.
-        thread::spawn(move || {
-            let life = async {
-                select(killed, pin!(link.clone().run(entry))).await;
-            };
-            if let Err(cause) = link.on_its_behalf(|| block_on(life)) {
-                link.ended(format!("could not be started: {cause}"));
-            }
-        });
     }
 }
 
@@ -124,15 +103,15 @@ impl Driver for RealTime {
                 let _ = self.commands.unbounded_send(Command::Send(ticket, request, closed));
             }
             Output::Cancel(ticket) => drop(self.watches.remove(&ticket)),
-            Output::Launch(incarnation) => self.launch(incarnation),
-            Output::Kill { controller } => drop(self.controllers.remove(&controller)),
+            Output::Launch(incarnation) => self.launcher.launch(incarnation),
+            Output::Kill { controller } => self.launcher.kill(controller),
             Output::TakeStep(_) | Output::Stir => {}
         }
     }
 
     fn next_input(&mut self, deadline: Duration) -> Option<Input> {
         let wait = deadline.saturating_sub(self.now()).min(LONGEST_WAIT);
-        let input = self.inputs.1.recv_timeout(wait).ok()?;
+        let input = self.inputs.recv_timeout(wait).ok()?;
         if let Input::Reply(ticket, _) | Input::WatchEnded(ticket) = &input {
             self.watches.remove(ticket);
         }
@@ -147,11 +126,12 @@ impl Driver for RealTime {
         let _ = self.commands.unbounded_send(Command::RefreshCollector);
     }
 
-    fn finish(&mut self) -> Vec<String> {
-        self.controllers.clear();
+    fn finish(&mut self) -> Remains {
+        let outputs = self.launcher.finish();
         self.watches.clear();
         self.commands.close_channel();
-        self.connection.take().and_then(|thread| thread.join().ok()).unwrap_or_default()
+        let leftovers = self.connection.take().and_then(|thread| thread.join().ok());
+        Remains { leftovers: leftovers.unwrap_or_default(), outputs }
     }
 }
 
@@ -159,10 +139,6 @@ impl Drop for RealTime {
     fn drop(&mut self) {
         self.finish();
     }
-}
-
-fn block_on<T>(work: impl Future<Output = T>) -> std::io::Result<T> {
-    Ok(LocalSet::new().block_on(&Builder::new_current_thread().enable_all().build()?, work))
 }
 
 /// Carries out commands until there are no more, then stops the server.

@@ -7,230 +7,96 @@
 //! time before it, and never acts early.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::BTreeMap,
     sync::{Arc, mpsc},
     time::Duration,
 };
 
-use finale_sim::{ControlPlane, PendingStep, Reply, WatchId, WatchOutput};
-
-use super::{ControlPlaneState, Driver, latency::Latency, paused::Running};
+use super::{
+    ControlPlaneState, Driver,
+    paused::Running,
+    simulator::{Simulator, TICK},
+};
 use crate::{
-    api::{
-        Request,
-        route::{Resource, Route, Verb},
-    },
-    controller::Entry,
-    gate::{Fatal, Input, Output, PlaneStep, Ticket},
-    history::BUILT_INS,
+    controller::Task,
+    gate::{Input, Output},
     isolation,
 };
 
-/// The least that a request takes. Were it nothing, an endless fight would stop the clock.
-const TICK: Duration = Duration::from_millis(1);
-
-enum Transit {
-    Request(Ticket, Box<Request>),
-    Step(PendingStep, Option<Box<PlaneStep>>),
-    ToGate(Input),
-}
-
 pub(crate) struct VirtualTime {
-    now: Duration,
+    simulator: Simulator,
     last_input: Duration,
-    plane: ControlPlane,
-    latency: Latency,
-    entries: Vec<Entry>,
+    tasks: Vec<Task>,
     running: BTreeMap<usize, Running>,
-    /// By time of arrival, then rank, then age.
-    in_transit: BTreeMap<(Duration, u32, u64), Transit>,
-    serial: u64,
-    /// The control plane's steps that the gate has yet to let through, if it is asked at all.
-    offered: Option<BTreeMap<u64, (PendingStep, Box<PlaneStep>)>>,
-    /// Each open watch, and when the last of its output arrives.
-    watches: BTreeMap<WatchId, (Ticket, Duration)>,
-    inputs: VecDeque<Input>,
     from_controllers: (mpsc::Sender<Input>, mpsc::Receiver<Input>),
 }
 
 impl VirtualTime {
-    pub fn new(seed: u64, entries: Vec<Entry>, gates_steps: bool) -> Self {
+    pub fn new(seed: u64, tasks: Vec<Task>, gates_steps: bool) -> Self {
         Self {
-            now: Duration::ZERO,
+            simulator: Simulator::new(seed, gates_steps, Duration::ZERO),
             last_input: Duration::ZERO,
-            plane: ControlPlane::new(seed),
-            latency: Latency::new(seed),
-            entries,
+            tasks,
             running: BTreeMap::new(),
-            in_transit: BTreeMap::new(),
-            serial: 0,
-            offered: gates_steps.then(BTreeMap::new),
-            watches: BTreeMap::new(),
-            inputs: VecDeque::new(),
             from_controllers: mpsc::channel(),
         }
     }
 
-    fn next_arrival(&self) -> Option<Duration> {
-        self.in_transit.first_key_value().map(|((at, ..), _)| *at)
-    }
-
     /// How far the clock may move in one go.
     fn horizon(&self, deadline: Duration) -> Duration {
-        let due = [self.plane.next_timer(), self.next_arrival()];
-        let mut horizon = due.into_iter().flatten().fold(deadline, Duration::min);
+        let (now, mut horizon) = (self.now(), self.simulator.due_by(deadline));
         if self.running.len() > 1 {
-            let stride = Duration::from_millis((self.now - self.last_input).as_millis() as u64 / 8);
-            horizon = horizon.min(self.now + stride);
+            let stride = Duration::from_millis((now - self.last_input).as_millis() as u64 / 8);
+            horizon = horizon.min(now + stride);
         }
-        horizon.max(self.now + TICK)
+        horizon.max(now + TICK)
     }
 
     fn run_controllers(&mut self, mut horizon: Duration) {
-        let mut reached = if self.running.is_empty() { horizon } else { self.now + TICK };
+        let mut reached = if self.running.is_empty() { horizon } else { self.now() + TICK };
         for controller in self.running.values() {
             horizon = controller.run(reached, horizon);
             reached = horizon;
         }
-        self.now = reached;
+        self.simulator.now = reached;
         isolation::set_clock(reached);
-        self.inputs.extend(self.from_controllers.1.try_iter());
+        self.simulator.inputs.extend(self.from_controllers.1.try_iter());
     }
-
-    fn run_control_plane(&mut self) {
-        self.plane.advance(self.now);
-        while let Some(due) = self.in_transit.first_entry().filter(|due| due.key().0 <= self.now) {
-            match due.remove() {
-                Transit::Request(ticket, request) => self.serve(ticket, *request),
-                Transit::Step(step, gated) => self.take_step(step, gated),
-                Transit::ToGate(input) => self.inputs.push_back(input),
-            }
-        }
-        while let Some((watch, output)) = self.plane.next_watch_output() {
-            let Some((ticket, last)) = self.watches.get_mut(&watch) else { continue };
-            *last = (self.now + self.latency.delay()).max(*last);
-            let (ticket, at) = (*ticket, *last);
-            match output {
-                WatchOutput::Line(line) => self.send_to_gate(at, Input::WatchLine(ticket, line)),
-                WatchOutput::End => {
-                    self.watches.remove(&watch);
-                    self.send_to_gate(at, Input::WatchEnded(ticket));
-                }
-            }
-        }
-        while let Some(step) = self.plane.set_step_aside(0) {
-            self.offer(step);
-        }
-    }
-
-    fn serve(&mut self, ticket: Ticket, request: Request) {
-        let at = self.now + self.latency.delay();
-        let input = match self.plane.handle(self.now, request) {
-            Reply::Complete(response) => Input::Reply(ticket, Box::new(response)),
-            Reply::Watch(watch) => {
-                self.watches.insert(watch, (ticket, at));
-                Input::WatchOpened(ticket)
-            }
-        };
-        self.send_to_gate(at, input);
-    }
-
-    fn offer(&mut self, step: PendingStep) {
-        self.serial += 1;
-        let id = self.serial;
-        match self.offered.as_mut().and_then(|offered| Some((offered, describe(id, &step)?))) {
-            Some((offered, described)) => {
-                self.inputs.push_back(Input::StepReady(described.clone()));
-                offered.insert(id, (step, described));
-            }
-            None => self.send_to_plane(Transit::Step(step, None)),
-        }
-    }
-
-    fn take_step(&mut self, step: PendingStep, gated: Option<Box<PlaneStep>>) {
-        let step = self.plane.run_pending(self.now, step);
-        let refusal = step.unmodelled().map(|refusal| format!("{}: {refusal}", step.actor));
-        self.inputs.extend(refusal.map(Fatal::Unmodelled).map(Input::Fatal));
-        self.inputs.extend(gated.map(|gated| Input::StepTaken(gated, step.to_string())));
-    }
-
-    fn send_to_plane(&mut self, transit: Transit) {
-        self.serial += 1;
-        let at = self.now + TICK + self.latency.delay();
-        self.in_transit.insert((at, self.latency.rank(), self.serial), transit);
-    }
-
-    fn send_to_gate(&mut self, at: Duration, input: Input) {
-        if at == self.now {
-            return self.inputs.push_back(input);
-        }
-        self.serial += 1;
-        self.in_transit.insert((at, 0, self.serial), Transit::ToGate(input));
-    }
-}
-
-/// A step as faults address it, if they can.
-fn describe(id: u64, step: &PendingStep) -> Option<Box<PlaneStep>> {
-    let actor = BUILT_INS.iter().position(|name| *name == step.actor())?;
-    let (group, plural) = step.resource()?;
-    let (namespace, name) = (step.namespace().map(str::to_owned), step.name().map(str::to_owned));
-    let route = Route::bare(Verb::Delete, Resource::new(group, plural), namespace, name);
-    Some(Box::new(PlaneStep { id, actor, route }))
 }
 
 impl Driver for VirtualTime {
     fn now(&self) -> Duration {
-        self.now
+        self.simulator.now
     }
 
     fn perform(&mut self, output: Output) {
         match output {
-            Output::Forward(ticket, request) => {
-                self.send_to_plane(Transit::Request(ticket, request))
-            }
-            Output::Cancel(ticket) => {
-                for (watch, _) in self.watches.extract_if(.., |_, (open, _)| *open == ticket) {
-                    self.plane.close_watch(watch);
-                }
-            }
             Output::Launch(incarnation) => {
-                let entry = Arc::clone(&self.entries[incarnation.controller]);
+                let task = Arc::clone(&self.tasks[incarnation.controller]);
                 let running =
-                    Running::new(incarnation, entry, self.now, self.from_controllers.0.clone());
+                    Running::new(incarnation, task, self.now(), self.from_controllers.0.clone());
                 self.running.insert(incarnation.controller, running);
-                self.last_input = self.now;
+                self.last_input = self.now();
             }
             Output::Kill { controller } => drop(self.running.remove(&controller)),
-            Output::TakeStep(id) => {
-                if let Some((step, gated)) = self.offered.as_mut().and_then(|all| all.remove(&id)) {
-                    self.send_to_plane(Transit::Step(step, Some(gated)));
-                }
-            }
-            Output::Stir => self.last_input = self.now,
+            Output::Stir => self.last_input = self.now(),
+            output => self.simulator.perform(output),
         }
     }
 
     fn next_input(&mut self, deadline: Duration) -> Option<Input> {
-        while self.inputs.is_empty() && self.now < deadline {
+        while self.simulator.inputs.is_empty() && self.now() < deadline {
             self.run_controllers(self.horizon(deadline));
-            self.run_control_plane();
+            self.simulator.run();
         }
-        self.inputs.pop_front().inspect(|_| self.last_input = self.now)
+        self.simulator.inputs.pop_front().inspect(|_| self.last_input = self.simulator.now)
     }
 
     fn control_plane(&self) -> ControlPlaneState {
-        // Requests and replies are the gate's to count, which lets a controller poll for ever.
-        let is_work = |transit: &Transit| {
-            matches!(transit, Transit::Step(..) | Transit::ToGate(Input::WatchLine(..)))
-        };
-        let is_news = |input: &Input| !matches!(input, Input::Request { .. } | Input::Reply(..));
-        let next_tick = self.now + TICK;
-        if self.inputs.iter().any(is_news) || self.in_transit.values().any(is_work) {
-            ControlPlaneState::BusyUntil(next_tick)
-        } else if self.plane.is_settled() {
-            ControlPlaneState::Settled
-        } else {
-            ControlPlaneState::BusyUntil(self.plane.next_timer().unwrap_or_default().max(next_tick))
-        }
+        self.simulator.state()
+    }
+
+    fn is_virtual(&self) -> bool {
+        true
     }
 }

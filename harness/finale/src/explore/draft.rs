@@ -39,6 +39,15 @@ impl Draft {
         }
         for (entry, named) in items(&mut document, "controllers").zip(&plan.controllers) {
             entry.get_mut("with").map(|options| paths.rebase(options, &named.paths)).transpose()?;
+            if named.is_program() {
+                let own = Path::new(entry["workingDir"].as_str().unwrap_or("."));
+                entry["workingDir"] = Path::new(".")
+                    .join(paths.relative(own)?)
+                    .components()
+                    .as_path()
+                    .to_string_lossy()
+                    .into();
+            }
         }
         let name = source.path.file_name().unwrap_or_default().to_string_lossy();
         document["description"] =

@@ -1,6 +1,12 @@
 //! Plays drafts, to learn which of them still fail in the same way.
 
-use std::{cell::Cell, collections::BTreeMap, ops::ControlFlow, path::PathBuf};
+use std::{
+    cell::Cell,
+    collections::BTreeMap,
+    ops::{ControlFlow, Range},
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -18,7 +24,10 @@ use crate::{
 
 /// A failure is pinned once it shows with each of these seeds. A real server's timing is like none
 /// of them exactly, so the more there are, the surer it is to show there too.
-pub(super) const TIMINGS: std::ops::Range<u64> = 0..100;
+const TIMINGS: Range<u64> = 0..100;
+/// A run with a program takes seconds, and has its own timing whatever the seed.
+const PROGRAM_TIMINGS: Range<u64> = 0..2;
+const PROGRAM_PATIENCE: Duration = Duration::from_secs(180);
 /// How many moments the runs for one failure may add up to. A small scenario has a hundred.
 const MOST_MOMENTS: usize = 5_000_000;
 const LEAST_MOMENTS: usize = 100;
@@ -33,6 +42,8 @@ pub(super) struct Lab<'a> {
     /// There is none if no run is known to pass.
     pub passing_seeds: Vec<u64>,
     pub spent: Cell<usize>,
+    /// When shrinking began, if the runs are in real time.
+    pub began: Option<Instant>,
 }
 
 /// A draft that is valid, and passes undisturbed.
@@ -44,6 +55,11 @@ pub(super) struct Sample {
 impl Lab<'_> {
     pub fn is_exhausted(&self) -> bool {
         self.spent.get() > MOST_MOMENTS
+            || self.began.is_some_and(|began| began.elapsed() > PROGRAM_PATIENCE)
+    }
+
+    pub fn timings(&self) -> Range<u64> {
+        if self.began.is_some() { PROGRAM_TIMINGS } else { TIMINGS }
     }
 
     pub fn load(&self, draft: &Draft) -> Result<Plan, Problem> {
@@ -121,10 +137,16 @@ impl Lab<'_> {
 
     pub fn fails(&self, draft: &Draft, seeds: &[u64]) -> bool {
         // Most drafts do not, and finding a run that passes can take many.
-        let hopeful =
-            |plan| self.misses(&Sample { plan, reference: None }, &seeds[..1], true).is_empty();
-        self.load(draft).is_ok_and(hopeful)
-            && self.sample(draft).is_some_and(|sample| self.misses(&sample, seeds, true).is_empty())
+        let Ok(plan) = self.load(draft) else { return false };
+        let mut sample = Sample { plan, reference: None };
+        if !self.misses(&sample, &seeds[..1], true).is_empty() {
+            return false;
+        }
+        if !self.passing_seeds.is_empty() {
+            let Some(reference) = self.reference(draft) else { return false };
+            sample.reference = Some(reference);
+        }
+        self.misses(&sample, seeds, true).is_empty()
     }
 
     /// Cuts whatever can go while the draft still fails with each of `seeds`.

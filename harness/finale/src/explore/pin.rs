@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::{
     draft::Draft,
     injection::Injection,
-    lab::{Lab, Sample, TIMINGS},
+    lab::{Lab, Sample},
     point::{self, Point},
 };
 use crate::{
@@ -28,11 +28,11 @@ const WAITS: usize = 4;
 
 /// `draft` fails with `seed`. Returns it pinned as far as it can be, and the timings that it misses.
 pub(super) fn pin(lab: &Lab<'_>, mut draft: Draft, mut seed: u64) -> (Draft, Vec<u64>) {
-    let timings = Vec::from_iter(TIMINGS);
+    let timings = Vec::from_iter(lab.timings());
     let Some(mut sample) = lab.sample(&draft) else { return (draft, timings) };
     let mut misses = lab.misses(&sample, &timings, false);
     for _ in 0..MOST_PINS {
-        seed = TIMINGS.into_iter().find(|timing| !misses.contains(timing)).unwrap_or(seed);
+        seed = lab.timings().find(|timing| !misses.contains(timing)).unwrap_or(seed);
         // A real backend cannot order its own steps, so those are the last resort.
         let attempts = [false, true].into_iter().flat_map(|orders_control_plane| {
             misses.iter().take(COMPARISONS).map(move |miss| (*miss, orders_control_plane))
@@ -62,7 +62,7 @@ fn best(
         if !lab.misses(&sample, &must_fail, true).is_empty() {
             continue;
         }
-        let misses = lab.misses(&sample, &Vec::from_iter(TIMINGS), false);
+        let misses = lab.misses(&sample, &Vec::from_iter(lab.timings()), false);
         if misses.is_empty() {
             return Some((pinned, sample, misses));
         }

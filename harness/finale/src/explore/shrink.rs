@@ -1,6 +1,9 @@
 //! Turns a finding into a small scenario that fails whatever the timing.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use serde_json::json;
 
@@ -8,7 +11,7 @@ use super::{
     advice,
     draft::{Draft, is_fault},
     finding::Finding,
-    lab::{Lab, TIMINGS},
+    lab::Lab,
     pin::pin,
     trial::{Played, Trial},
 };
@@ -50,13 +53,16 @@ pub(crate) fn shrink(
     let trial = if blames_undisturbed { &undisturbed } else { &finding.trial };
     let (draft, seed) = (first_draft(finding, trial, plan, folder)?, trial.seed);
     let fails_undisturbed = finding.run == 0 || blames_undisturbed;
+    let began = plan.program().map(|_| Instant::now());
+    let hopes = if began.is_some() { 1 } else { HOPES };
     let mut lab = Lab {
         registry,
         path: folder.join("shrunk.yaml"),
         jobs,
         signature: finding.signature.clone(),
-        passing_seeds: if fails_undisturbed { Vec::from_iter(1..=HOPES) } else { vec![0] },
+        passing_seeds: if fails_undisturbed { Vec::from_iter(1..=hopes) } else { vec![0] },
         spent: 0.into(),
+        began,
     };
     let unplayable = || {
         let why = "a copy of it does not play alike, so its runs may not be repeatable";
@@ -79,8 +85,8 @@ pub(crate) fn shrink(
     let portable = draft.sparing_control_plane().map(|draft| pin(&lab, draft, seed));
     let portable = portable.filter(|(_, misses)| misses.is_empty());
     let (draft, misses) = portable.unwrap_or_else(|| pin(&lab, draft, seed));
-    let mut seeds = Vec::from_iter(TIMINGS.filter(|timing| !misses.contains(timing)));
-    let reliability = (seeds.len(), TIMINGS.count());
+    let mut seeds = Vec::from_iter(lab.timings().filter(|timing| !misses.contains(timing)));
+    let reliability = (seeds.len(), lab.timings().count());
     if seeds.is_empty() {
         seeds.push(seed);
     }

@@ -100,7 +100,7 @@ impl Trial {
             is_explored: true,
             traced: false,
         };
-        isolation::seeded(self.seed, || {
+        play::isolated(plan, &Backend::Sim, self.seed, || {
             let mut run = play::play(plan, &Backend::Sim, &variation)
                 .map_err(|failure| failure.summary.clone())?;
             let is_complete = run.failure.is_none()

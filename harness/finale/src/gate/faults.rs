@@ -39,6 +39,11 @@ impl Armed {
         Some(self.holding_since.filter(|_| !self.released)? + span?)
     }
 
+    /// Whether it strikes every match, for as long as the scenario says.
+    pub(super) fn is_outage(&self) -> bool {
+        self.fault.times.is_none() && !self.released
+    }
+
     fn is_holding(&self) -> bool {
         self.holding_since.is_some() && !self.released
     }

@@ -97,6 +97,9 @@ impl Gate {
             self.disturb(now);
         }
         self.mark(now, Act::Struck { effect, after, code }, moment);
+        if matches!(effect, Effect::Fail | Effect::Drop | Effect::Expire) {
+            self.note_setback(now, index, moment);
+        }
         match (effect, moment.who) {
             (Effect::Replay, _) => Passage::Stale(revision),
             (Effect::Fail, _) => Passage::Cut(Some(Refusal::injected(code))),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Exchange, Fatal, Gate, Incarnation, Output};
+use super::{Exchange, Fatal, Gate, Incarnation, Output, Pace};
 use crate::history::{Act, Moment, Who};
 
 /// As a kubelet would, but sooner, so that one that ends at once still lets a run settle.
@@ -23,6 +23,9 @@ impl Gate {
         let incarnation = Incarnation { controller: participant, start: *start };
         let state = &mut self.history.participants[participant];
         state.running = true;
+        if state.is_program {
+            self.paces.insert(participant, Pace::new(now));
+        }
         self.outputs.push_back(if state.is_actor {
             Output::Stir
         } else {
@@ -36,6 +39,7 @@ impl Gate {
     pub fn stop(&mut self, participant: usize) {
         self.history.participants[participant].running = false;
         self.lives.restarts.remove(&participant);
+        self.paces.remove(&participant);
         self.outputs.push_back(Output::Kill { controller: participant });
         self.close_watches(participant);
     }
@@ -59,7 +63,11 @@ impl Gate {
     }
 
     pub(super) fn ended(&mut self, now: Duration, controller: usize, how: String) {
-        if self.restarts_ended {
+        let has_called = self.paces.get(&controller).is_none_or(Pace::has_called);
+        if !has_called && self.lives.starts[&controller] == 1 {
+            let how = format!("{how} before it contacted the API server");
+            self.fatal.get_or_insert(Fatal::Unstarted { controller, how });
+        } else if self.restarts_ended {
             self.crash(controller, now + RESTART_AFTER_END, None);
         } else {
             self.fatal.get_or_insert(Fatal::Crashed { controller, how });

@@ -74,6 +74,11 @@ pub(crate) enum Fatal {
         controller: usize,
         how: String,
     },
+    /// A program never got as far as being a controller.
+    Unstarted {
+        controller: usize,
+        how: String,
+    },
     /// The simulator refused a request rather than guess, so no verdict can be trusted.
     Unmodelled(String),
     Backend(String),

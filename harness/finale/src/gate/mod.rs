@@ -9,6 +9,7 @@ mod interference;
 mod lives;
 mod message;
 mod observer;
+mod pace;
 mod requests;
 mod streams;
 mod trace;
@@ -20,7 +21,7 @@ use std::{
 
 use self::{
     activity::Activity, faults::Faults, interference::Parked, lives::Lives, observer::Observer,
-    requests::Pending, streams::Stream,
+    pace::Pace, requests::Pending, streams::Stream,
 };
 pub(crate) use self::{
     faults::Armed,
@@ -28,7 +29,7 @@ pub(crate) use self::{
     trace::Trace,
 };
 use crate::{
-    api::route::Resource,
+    api::route::{Resource, Route},
     history::{History, Who},
 };
 
@@ -57,6 +58,8 @@ pub(crate) struct Gate {
     exchanges: BTreeMap<Ticket, Exchange>,
     observers: BTreeMap<Resource, Observer>,
     lives: Lives,
+    /// Of the programs that are running.
+    paces: BTreeMap<usize, Pace>,
     parked: Vec<Parked>,
     outputs: VecDeque<Output>,
     tickets: u64,
@@ -87,6 +90,9 @@ impl Gate {
         let known = self.history.changes.len();
         match input {
             Input::Request { from, request, answer } if self.is_alive(from) => {
+                if self.paces.contains_key(&from.controller) {
+                    self.note_request(now, from.controller, Route::of(&request));
+                }
                 self.submit(now, Who::Participant(from.controller), *request, answer);
             }
             Input::Ended { controller, how } if self.is_alive(controller) => {

@@ -18,7 +18,7 @@ use crate::{
         status::Refusal,
     },
     backend::REFUSED_HEADER,
-    history::{Call, Claim, Knowledge, Who},
+    history::{Call, Claim, Knowledge, Participant, Who},
     scenario::fault::Side,
 };
 
@@ -37,9 +37,19 @@ impl Gate {
         &mut self,
         now: Duration,
         who: Who,
-        request: Request,
+        mut request: Request,
         answer: oneshot::Sender<Answer>,
     ) {
+        if let Who::Participant(index) = who
+            && let Participant { name, account: Some(account), .. } =
+                &self.history.participants[index]
+            && !account.sign(&mut request)
+        {
+            let why =
+                format!("{name} impersonates someone, which it cannot with a `serviceAccount`");
+            self.fatal.get_or_insert(Fatal::Unmodelled(why));
+            return;
+        }
         let knowledge = match who {
             Who::Participant(index) => self.history.sightings.knowledge(index),
             _ => None,
@@ -185,7 +195,9 @@ fn refuse(pending: Pending, refusal: Option<Refusal>) {
 fn addressed(request: &Request) -> Option<Route> {
     let mut route = Route::of(request)?;
     if route.verb == Verb::Create && route.name.is_none() {
-        let meta = serde_json::from_slice::<Head>(request.body()).unwrap_or_default().metadata;
+        let decoded = request::decoded(request);
+        let body = decoded.as_ref().unwrap_or(request).body();
+        let meta = serde_json::from_slice::<Head>(body).unwrap_or_default().metadata;
         let generated = || meta.generate_name.map(|prefix| prefix + "*");
         route.name = Some(meta.name).filter(|name| !name.is_empty()).or_else(generated);
     }

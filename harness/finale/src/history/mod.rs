@@ -18,6 +18,7 @@ pub(crate) use self::{
 };
 use crate::{
     api::{
+        account::Account,
         object::{Key, Object},
         route::{Resource, Route},
         status::Refusal,
@@ -91,12 +92,14 @@ impl Life {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Participant {
     pub name: String,
     /// The finalizers that it may remove, if it says.
     pub finalizers: Option<Vec<String>>,
+    pub account: Option<Account>,
     pub is_actor: bool,
+    pub is_program: bool,
     pub running: bool,
     /// An actor whose `diesWith` has gone, or has yet to come.
     pub is_dead: bool,

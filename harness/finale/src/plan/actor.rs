@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Step, expand::Expander};
 use crate::{
+    api::account::Account,
     cel::Expression,
     scenario::{
         actor as written,
@@ -24,6 +25,8 @@ pub(crate) struct Actor {
     pub dies_with: Option<Reference>,
     pub with: Vec<(String, Reference)>,
     pub when: Option<Expression>,
+    pub filter: Option<Expression>,
+    pub account: Option<Account>,
     pub steps: Vec<At<step::Step>>,
     pub cleanup: Vec<At<step::Step>>,
     /// Its steps with a stand-in for each `${...}`, so that they can be checked before the run.
@@ -38,7 +41,18 @@ impl Actor {
         place: &Place,
         expander: &Expander,
     ) -> Result<Self, Problem> {
-        let written::Actor { watch, finalizer, dies_with, with, when, steps, cleanup, .. } = actor;
+        let written::Actor {
+            name,
+            watch,
+            finalizer,
+            dies_with,
+            service_account,
+            with,
+            when,
+            filter,
+            steps,
+            cleanup,
+        } = actor;
         if finalizer.is_none() && steps.is_empty() {
             return Err(place.problem("an actor needs a `finalizer` or `steps`"));
         }
@@ -48,7 +62,8 @@ impl Actor {
         let with = bindings(&with, &["object"])?;
         let names = Vec::from_iter(with.iter().map(|(name, _)| name.as_str()).chain(["object"]));
         let when = when.map(|when| Expression::compile(&when)?.about(&names)).transpose()?;
-        let mut expander = expander.rehearsing(&names);
+        let filter = filter.map(|it| Expression::compile(&it)?.about(&["object", "oldObject"]));
+        let mut expander = expander.rehearsing(name, &names);
         let mut rehearsal = expander.nested(&steps)?;
         rehearsal.extend(expander.nested(&cleanup)?);
         Ok(Self {
@@ -58,6 +73,8 @@ impl Actor {
             dies_with: dies_with.map(|object| object.parse()).transpose()?,
             with,
             when,
+            filter: filter.transpose()?,
+            account: service_account.map(|account| account.parse()).transpose()?,
             steps,
             cleanup,
             rehearsal,

@@ -37,7 +37,8 @@ pub(super) struct Expander {
     running: Vec<bool>,
     /// The names of the faults that are in force.
     unreleased: Vec<String>,
-    is_for_actor: bool,
+    /// The actor whose steps these are.
+    actor: Option<String>,
     scope: Scope,
     files: BTreeMap<PathBuf, Vec<Manifest>>,
     expanded: usize,
@@ -50,7 +51,7 @@ impl Expander {
             running: vec![true; participants.len()],
             participants,
             unreleased: Vec::new(),
-            is_for_actor: false,
+            actor: None,
             scope: Scope::default(),
             files: BTreeMap::new(),
             expanded: 0,
@@ -58,9 +59,9 @@ impl Expander {
     }
 
     /// One for an actor's steps, which checks their expressions over `variables`.
-    pub fn rehearsing(&self, variables: &[&str]) -> Self {
+    pub fn rehearsing(&self, actor: String, variables: &[&str]) -> Self {
         let mut expander = Self::new(&self.source, Vec::new());
-        expander.is_for_actor = true;
+        expander.actor = Some(actor);
         expander.scope.is_rehearsal = true;
         expander.scope.variables.extend(variables.iter().map(|&name| (name.into(), Value::Null)));
         expander
@@ -137,6 +138,12 @@ impl Expander {
         if step.settle == Some(true) && !top_level && step.expect.is_none() {
             return Err(place.problem("only a top-level step can wait for the cluster to settle"));
         }
+        if let Some(condition) = &step.condition
+            && !self.scope.allows(condition).map_err(|why| place.problem(why))?
+        {
+            let action = Action::Sequence(Vec::new());
+            return Ok(Step { place, action, tolerance: Tolerance::None, settles: false });
+        }
         let action = self.action(step).map_err(|problem| problem.or_at(&place))?;
         let tolerance = tolerance::read(step, &action).map_err(|message| place.problem(message))?;
         let settles = step.settle.unwrap_or(!matches!(action, Action::Arm(_)));
@@ -153,7 +160,7 @@ impl Expander {
             return Err(why.into());
         }
         let directs = step.stop.is_some() || step.start.is_some() || step.release.is_some();
-        if self.is_for_actor && (directs || step.fault().is_some()) {
+        if self.actor.is_some() && (directs || step.fault().is_some()) {
             return Err("an actor cannot stop, start or disturb anyone".to_owned().into());
         }
         Ok(if let Some(manifests) = &step.apply {
@@ -171,7 +178,7 @@ impl Expander {
             Action::Edit { object: self.reference(object)?, edit }
         } else if let Some(expect) = &step.expect {
             // An actor does not wait: it tries again later.
-            let default = if self.is_for_actor { Duration::ZERO } else { DEFAULT_WITHIN };
+            let default = if self.actor.is_some() { Duration::ZERO } else { DEFAULT_WITHIN };
             let within = step.within.map_or(default, |span| span.0);
             Action::Expect { expectations: self.expectations(expect)?, within }
         } else if let Some(span) = step.wait {
@@ -200,15 +207,18 @@ impl Expander {
     }
 
     fn patch(&mut self, patch: &written::Patch) -> Result<Action> {
-        let body = match (&patch.merge, &patch.json) {
-            (Some(merge), None) => PatchBody::Merge(self.scope.object(merge)?),
-            (None, Some(json)) => {
+        let body = match (&patch.merge, &patch.json, &patch.apply) {
+            (None, None, Some(fields)) => PatchBody::Apply(self.scope.object(fields)?),
+            (Some(merge), None, None) => PatchBody::Merge(self.scope.object(merge)?),
+            (None, Some(json), None) => {
                 let operations = serde_json::from_value(self.scope.value(&json.clone().into())?);
                 PatchBody::Json(operations.map_err(|cause| format!("not a JSON patch: {cause}"))?)
             }
-            _ => return Err("a patch takes either `merge` or `json`".to_owned().into()),
+            _ => return Err("a patch takes one of `merge`, `json` and `apply`".to_owned().into()),
         };
-        let edit = Edit::Patch { body, subresource: patch.subresource.clone() };
+        let manager = patch.manager.as_ref().map(|name| self.scope.text(name)).transpose()?;
+        let manager = manager.or_else(|| self.actor.clone()).unwrap_or_else(|| "finale".to_owned());
+        let edit = Edit::Patch { body, subresource: patch.subresource.clone(), manager };
         Ok(Action::Edit { object: self.reference(&patch.object)?, edit })
     }
 

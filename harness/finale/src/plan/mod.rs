@@ -2,38 +2,40 @@
 
 mod actor;
 mod checks;
+mod controller;
 mod expand;
 mod expectation;
 mod fault;
 mod kinds;
+mod program;
 mod step;
 mod tolerance;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use self::expand::Expander;
 pub(crate) use self::{
     actor::Actor,
     checks::{Checks, Invariant, KnownBug},
+    controller::Named,
     expectation::Expectation,
     fault::Fault,
+    program::Program,
     step::{Action, Edit, PatchBody, Step},
     tolerance::Tolerance,
 };
 use crate::{
-    Controller, Settings,
     api::catalog::Catalog,
     check::failure::Check,
     controller::{Entry, Registry},
-    history::BUILT_INS,
+    history::Party,
     scenario::{
-        ControllerEntry, Scenario,
+        Scenario,
         manifest::Manifest,
         reference::Reference,
         shapes::At,
         source::{Place, Problem, Source},
     },
-    spelling,
 };
 
 /// Whether a scenario may name kinds that neither Kubernetes nor the scenario defines.
@@ -66,21 +68,13 @@ pub(crate) struct Plan {
     pub catalog: Catalog,
 }
 
-#[derive(Debug)]
-pub(crate) struct Named {
-    pub name: String,
-    pub place: Place,
-    pub controller: Controller,
-    /// The options that it read as paths.
-    pub paths: Vec<PathBuf>,
-}
-
 impl Plan {
     pub fn load(source: &Arc<Source>, registry: &Registry, kinds: Kinds) -> Result<Self, Problem> {
         let scenario = parse(source)?;
-        let controllers = scenario.controllers.iter().map(|each| configure(each, source, registry));
+        let controllers =
+            scenario.controllers.iter().map(|each| Named::read(each, source, registry));
         let controllers: Vec<_> = controllers.collect::<Result<_, _>>()?;
-        let participants = names(&controllers, &scenario, source)?;
+        let participants = controller::names(&controllers, &scenario, source)?;
         let mut expander = Expander::new(source, participants.clone());
         let setup = scenario.setup.as_ref().map(|setup| expander.manifests(setup)).transpose()?;
         let steps = expander.top_level(&scenario.steps)?;
@@ -97,7 +91,7 @@ impl Plan {
         let mut plan = Self {
             source: Arc::clone(source),
             description: scenario.description,
-            crds: brought_crds(&controllers)?,
+            crds: controller::brought_crds(&controllers)?,
             setup: setup.unwrap_or_default(),
             steps,
             controllers,
@@ -126,7 +120,12 @@ impl Plan {
     }
 
     pub fn entries(&self) -> Vec<Entry> {
-        self.controllers.iter().map(|named| Arc::clone(&named.controller.entry)).collect()
+        self.controllers.iter().map(|named| named.controller.entry.clone()).collect()
+    }
+
+    /// The first controller that is a program. With one, a run is in real time on any backend.
+    pub fn program(&self) -> Option<&Named> {
+        self.controllers.iter().find(|named| named.is_program())
     }
 
     /// Every step, nested ones included.
@@ -139,6 +138,14 @@ impl Plan {
         self.all_steps().filter_map(|step| match &step.action {
             Action::Arm(fault) => Some((&**fault, &step.place)),
             _ => None,
+        })
+    }
+
+    /// The first of the control plane's own controllers that a fault names.
+    pub fn orders_control_plane(&self) -> Option<(Party, &Place)> {
+        self.faults().find_map(|(fault, place)| {
+            let pattern = fault.patterns().find(|each| matches!(each.by, Party::BuiltIn(_)))?;
+            Some((pattern.by, place))
         })
     }
 
@@ -165,55 +172,4 @@ fn parse(source: &Arc<Source>) -> Result<Scenario, Problem> {
             .problem("this release reads only `version: 1`"));
     }
     Ok(scenario)
-}
-
-fn configure(
-    entry: &At<ControllerEntry>,
-    source: &Arc<Source>,
-    registry: &Registry,
-) -> Result<Named, Problem> {
-    let ControllerEntry { registered, name, behavior, options } = &entry.value;
-    let (place, registered) = (source.at(registered.line), &registered.value);
-    let factory = registry.get(registered).ok_or_else(|| {
-        place.problem(spelling::unknown("controller", registered, &Vec::from_iter(registry.keys())))
-    })?;
-    let settings = Settings::new(*behavior, options, source.folder());
-    let controller = factory(&settings)
-        .and_then(|controller| settings.unread().map_or(Ok(controller), |why| Err(why.into())))
-        .map_err(|cause| place.problem(format!("cannot set up {registered}: {cause}")))?;
-    let name = name.as_ref().unwrap_or(registered).clone();
-    Ok(Named { name, place, controller, paths: settings.into_paths() })
-}
-
-fn names(
-    controllers: &[Named],
-    scenario: &Scenario,
-    source: &Arc<Source>,
-) -> Result<Vec<String>, Problem> {
-    let controllers = controllers.iter().map(|named| (&named.name, named.place.clone()));
-    let actors = scenario.actors.iter().map(|actor| (&actor.value.name, source.at(actor.line)));
-    let mut names = Vec::new();
-    for (name, place) in controllers.chain(actors) {
-        if names.contains(name) {
-            return Err(place
-                .problem(format!("two controllers are called `{name}`; give one another `name`")));
-        }
-        if name == fault::STEPS || BUILT_INS.contains(&name.as_str()) {
-            return Err(place.problem(format!("faults use the name `{name}`; choose another")));
-        }
-        names.push(name.clone());
-    }
-    Ok(names)
-}
-
-fn brought_crds(controllers: &[Named]) -> Result<Vec<Manifest>, Problem> {
-    let mut names = std::collections::BTreeSet::new();
-    let mut manifests = Vec::new();
-    for Named { place, controller, .. } in controllers {
-        for crd in controller.crds.iter().filter(|crd| names.insert(crd.metadata.name.clone())) {
-            let crd = serde_json::to_value(crd).map_err(|cause| place.problem(cause))?;
-            manifests.extend(Manifest::from_value(&crd, place)?);
-        }
-    }
-    Ok(manifests)
 }

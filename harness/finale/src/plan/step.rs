@@ -60,7 +60,7 @@ pub(crate) enum Action {
 #[derive(Debug)]
 pub(crate) enum Edit {
     Delete(Option<Propagation>),
-    Patch { body: PatchBody, subresource: Option<String> },
+    Patch { body: PatchBody, subresource: Option<String>, manager: String },
     RemoveFinalizer(String),
 }
 
@@ -68,4 +68,5 @@ pub(crate) enum Edit {
 pub(crate) enum PatchBody {
     Merge(Value),
     Json(json_patch::Patch),
+    Apply(Value),
 }

@@ -21,6 +21,7 @@ use crate::{
     api::{
         object::{Key, Object},
         request::{self, MERGE_PATCH},
+        route::escape,
     },
     check::failure::{Check, Failure, Fault},
     history::Who,
@@ -131,10 +132,17 @@ impl Part<'_> {
         let (mut agenda, mut known) = (Agenda::default(), stage.history().changes.len());
         loop {
             let now = stage.now();
+            let mut changed = std::mem::take(&mut view.borrow_mut().changed);
             if self.others_changed(&mut known) {
-                view.borrow().objects.keys().for_each(|key| agenda.add(key.clone(), now));
+                changed.extend(
+                    view.borrow().objects.values().map(|it| (it.clone(), Some(it.clone()))),
+                );
             }
-            view.borrow_mut().changed.drain(..).for_each(|key| agenda.add(key, now));
+            for (object, old) in changed {
+                if self.is_woken(&object, old.as_deref())? {
+                    agenda.add(object.key.clone(), now);
+                }
+            }
             let Some(key) = agenda.take_due(now) else {
                 let wait = agenda.order.first().map_or(Duration::MAX, |(at, _)| *at - now);
                 let has_news =
@@ -161,6 +169,14 @@ impl Part<'_> {
         }
     }
 
+    fn is_woken(&self, object: &Object, old: Option<&Object>) -> Result<bool, Failure> {
+        let old = old.filter(|old| old.meta.uid == object.meta.uid);
+        let Some((filter, old)) = self.actor.filter.as_ref().zip(old) else { return Ok(true) };
+        let variables =
+            [("object".to_owned(), object.value()), ("oldObject".to_owned(), old.value())];
+        filter.holds(&variables).map_err(|cause| unjudged("filter", object, &cause))
+    }
+
     fn others_changed(&self, known: &mut usize) -> bool {
         let changes = &self.stage.history().changes;
         let mut news = changes[std::mem::replace(known, changes.len())..].iter();
@@ -171,10 +187,7 @@ impl Part<'_> {
         let Actor { finalizer, when, steps, cleanup, .. } = self.actor;
         let variables = self.variables(object);
         if let Some(when) = when {
-            let holds = when.holds(&variables).map_err(|cause| {
-                let label = object.label();
-                Failure::new(Fault::Input, format!("cannot judge `when` for {label}: {cause}"))
-            });
+            let holds = when.holds(&variables).map_err(|cause| unjudged("when", object, &cause));
             if !holds? {
                 return Ok(());
             }
@@ -193,7 +206,8 @@ impl Part<'_> {
         steps::sequence(self.stage, Some(self.who), &steps).await?;
         let Some(finalizers) = finalizers else { return Ok(()) };
         let metadata = json!({"finalizers": finalizers, "resourceVersion": meta.resource_version});
-        let path = object.key.path(&self.watch.kind.version);
+        let manager = escape(&self.stage.plan.participants[self.index]);
+        let path = format!("{}?fieldManager={manager}", object.key.path(&self.watch.kind.version));
         let patch =
             request::write(Method::PATCH, &path, MERGE_PATCH, &json!({"metadata": metadata}));
         let reply = self.stage.call(self.who, patch).await?;
@@ -213,4 +227,8 @@ impl Part<'_> {
         }
         variables
     }
+}
+
+fn unjudged(key: &str, object: &Object, cause: &str) -> Failure {
+    Failure::new(Fault::Input, format!("cannot judge `{key}` for {}: {cause}", object.label()))
 }

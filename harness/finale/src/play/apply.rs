@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     crd,
     edit::{judge, read_and_write},
+    restore,
     stage::{Reply, Stage},
 };
 use crate::{
@@ -30,6 +31,9 @@ pub(super) async fn all(
     manifests: &[Manifest],
     tolerance: &Tolerance,
 ) -> Result<(), Failure> {
+    if manifests.iter().any(|manifest| manifest.is_exported) {
+        return restore::all(stage, who, manifests, tolerance).await;
+    }
     for manifest in manifests {
         one(stage, who, manifest, tolerance)
             .await
@@ -38,21 +42,22 @@ pub(super) async fn all(
     Ok(())
 }
 
-async fn one(
+/// Returns where the object is.
+pub(super) async fn one(
     stage: &Stage<'_>,
     who: Who,
     manifest: &Manifest,
     tolerance: &Tolerance,
-) -> Result<(), Failure> {
+) -> Result<Key, Failure> {
     let kind = exact_kind(stage, &manifest.group, &manifest.kind)?;
     let mut object = manifest.value();
     let key = prepare(&mut object, &kind)?;
     if manifest.is_crd() && stage.existing_crds.contains(&key.name) {
         if who != Who::Harness {
             stage.observe(&kind.resource, &kind.version).await?;
-            stage.gate.borrow_mut().history.touched.insert(key);
+            stage.gate.borrow_mut().history.touched.insert(key.clone());
         }
-        return Ok(());
+        return Ok(key);
     }
     fill_in_owners(stage, &mut object, &key).await?;
     let status = object
@@ -83,10 +88,11 @@ async fn one(
     }
     judge(tolerance, Some(&key), key.label(&kind.name), reply.as_ref().err())?;
     match reply {
-        Ok(stored) if manifest.is_crd() => crd::wait_until_served(stage, &key, &stored).await,
-        Ok(stored) if key.resource.is_namespaces() => check_spec_finalizers(&object, &stored),
-        _ => Ok(()),
+        Ok(stored) if manifest.is_crd() => crd::wait_until_served(stage, &key, &stored).await?,
+        Ok(stored) if key.resource.is_namespaces() => check_spec_finalizers(&object, &stored)?,
+        _ => {}
     }
+    Ok(key)
 }
 
 /// The server drops a change to this list in silence.
@@ -111,12 +117,6 @@ fn prepare(object: &mut Value, kind: &Kind) -> Result<Key, Failure> {
     let Some(metadata) = object["metadata"].as_object_mut() else {
         return Err(Failure::new(Fault::Input, "an object needs `metadata`"));
     };
-    if metadata.get("deletionTimestamp").is_some_and(|time| !time.is_null()) {
-        return Err(Failure::new(
-            Fault::Input,
-            "`apply` cannot set deletionTimestamp; remove it and add a `delete` step",
-        ));
-    }
     metadata.retain(|field, value| !value.is_null() && !SERVER_FIELDS.contains(&field.as_str()));
     let given = metadata.remove("namespace");
     let given = given.as_ref().and_then(Value::as_str).filter(|name| !name.is_empty());

@@ -9,8 +9,9 @@ use super::{
 };
 use crate::{
     api::{
+        catalog::Kind,
         object::Key,
-        request::{self, JSON, JSON_PATCH, MERGE_PATCH, STRICT},
+        request::{self, APPLY_PATCH, JSON, JSON_PATCH, MERGE_PATCH, STRICT},
         route::escape,
         status::Refusal,
     },
@@ -44,7 +45,7 @@ pub(super) async fn all(
         judge(tolerance, None, target.label(), Some(&nothing))?;
     }
     for key in keys {
-        let reply = one(stage, who, &key.path(&target.kind.version), edit).await?;
+        let reply = one(stage, who, &target.kind, &key, edit).await?;
         judge(tolerance, Some(&key), key.label(&target.kind.name), reply.as_ref().err())?;
         if let (Ok(written), Edit::Patch { .. }, true) = (&reply, edit, key.resource.is_crds()) {
             crd::wait_until_served(stage, &key, written).await?;
@@ -65,17 +66,26 @@ pub(super) fn judge(
     Err(Failure::of(Check::Refused, objection).about(key.cloned(), label, reason))
 }
 
-async fn one(stage: &Stage<'_>, who: Who, path: &str, edit: &Edit) -> Result<Reply, Failure> {
+async fn one(
+    stage: &Stage<'_>,
+    who: Who,
+    kind: &Kind,
+    key: &Key,
+    edit: &Edit,
+) -> Result<Reply, Failure> {
+    let path = &key.path(&kind.version);
     match edit {
         Edit::Delete(propagation) => {
             let options = json!({"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": propagation});
             stage.call(who, request::write(Method::DELETE, path, JSON, &options)).await
         }
         // The server takes only a PUT here.
-        Edit::Patch { body, subresource: Some(subresource) } if subresource == "finalize" => {
+        Edit::Patch { body, subresource: Some(subresource), .. } if subresource == "finalize" => {
             let put = |mut object: Value| {
                 match body {
-                    PatchBody::Merge(patch) => json_patch::merge(&mut object, patch),
+                    PatchBody::Merge(patch) | PatchBody::Apply(patch) => {
+                        json_patch::merge(&mut object, patch)
+                    }
                     PatchBody::Json(patch) => json_patch::patch(&mut object, patch)
                         .map_err(|cause| Refusal::new(422, "Invalid", cause.to_string()))?,
                 }
@@ -83,14 +93,20 @@ async fn one(stage: &Stage<'_>, who: Who, path: &str, edit: &Edit) -> Result<Rep
             };
             read_and_write(stage, who, path, put).await
         }
-        Edit::Patch { body, subresource } => {
+        Edit::Patch { body, subresource, manager } => {
             let path = subresource
                 .as_ref()
                 .map_or(path.to_owned(), |name| format!("{path}/{}", escape(name)));
-            let path = path + STRICT;
+            let path = format!("{path}{STRICT}&fieldManager={}", escape(manager));
             let request = match body {
                 PatchBody::Merge(patch) => request::write(Method::PATCH, &path, MERGE_PATCH, patch),
                 PatchBody::Json(patch) => request::write(Method::PATCH, &path, JSON_PATCH, patch),
+                PatchBody::Apply(fields) => {
+                    let mut object = fields.clone();
+                    let identity = json!({"apiVersion": kind.api_version(), "kind": kind.name, "metadata": {"name": key.name}});
+                    json_patch::merge(&mut object, &identity);
+                    request::write(Method::PATCH, &(path + "&force=true"), APPLY_PATCH, &object)
+                }
             };
             stage.call(who, request).await
         }

@@ -3,7 +3,6 @@
 use super::{settle, stage::Stage};
 use crate::{
     check::failure::{self, Failure},
-    history::Party,
     plan::{Fault, Plan},
     scenario::{fault::Effect, source::Place},
 };
@@ -41,14 +40,4 @@ pub(super) fn check_for_real_backend(plan: &Plan) -> Result<(), Failure> {
         plan.name_of(party)
     );
     Err(Failure::new(failure::Fault::Input, message).or_at(place))
-}
-
-impl Plan {
-    /// The first of the control plane's own controllers that a fault names.
-    pub fn orders_control_plane(&self) -> Option<(Party, &Place)> {
-        self.faults().find_map(|(fault, place)| {
-            let pattern = fault.patterns().find(|each| matches!(each.by, Party::BuiltIn(_)))?;
-            Some((pattern.by, place))
-        })
-    }
 }

@@ -21,7 +21,8 @@ const PAUSE: Duration = Duration::from_millis(100);
 #[derive(Default)]
 pub(super) struct View {
     pub objects: BTreeMap<Key, Arc<Object>>,
-    pub changed: Vec<Key>,
+    /// Each new state, and the one before it.
+    pub changed: Vec<(Arc<Object>, Option<Arc<Object>>)>,
 }
 
 /// Keeps `view` up to date with the objects of `target`.
@@ -38,8 +39,9 @@ pub(super) async fn follow(
         if is_gone || !target.includes(&object) {
             view.objects.remove(&key);
         } else {
-            view.objects.insert(key.clone(), Arc::new(object));
-            view.changed.push(key);
+            let object = Arc::new(object);
+            let old = view.objects.insert(key, Arc::clone(&object));
+            view.changed.push((object, old));
         }
     };
     // Like client-go, it takes any resource version for its first list, so `replay` applies to it.

@@ -10,6 +10,7 @@ mod expect;
 mod faults;
 mod feed;
 mod owed;
+mod restore;
 mod script;
 mod settle;
 mod stage;
@@ -24,9 +25,11 @@ use crate::{
     api::catalog::Catalog,
     backend::Real,
     check::failure::Failure,
-    driver::{Driver, RealTime, VirtualTime},
+    controller::Entry,
+    driver::{Driver, RealTime, Remains, VirtualTime, WallClock},
     gate::Armed,
     history::History,
+    isolation,
     plan::{Kinds, Plan, Step},
 };
 
@@ -87,20 +90,30 @@ pub(crate) struct Run {
     pub carried: usize,
     /// How long nothing had changed when the run ended.
     pub quiet_for: Duration,
-    /// What could not be cleaned up.
-    pub leftovers: Vec<String>,
+    pub remains: Remains,
+    /// What steps did that the scenario may not have meant.
+    pub notes: Vec<String>,
     /// Empty unless asked for.
     pub trace: String,
+}
+
+/// Runs `work`, which plays `plan`, with seeded entropy and a virtual clock where it can have them.
+pub(crate) fn isolated<T: Send>(
+    plan: &Plan,
+    backend: &Backend,
+    seed: u64,
+    work: impl FnOnce() -> T + Send,
+) -> T {
+    match (backend, plan.program()) {
+        (Backend::Sim, None) => isolation::seeded(seed, work),
+        _ => work(),
+    }
 }
 
 /// Fails only if the run could not begin.
 pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Result<Run, Failure> {
     let (driver, existing_crds): (Box<dyn Driver>, _) = match backend {
-        Backend::Sim => {
-            let gates_steps = variation.needs_timeline(plan);
-            let driver = VirtualTime::new(variation.seed, plan.entries(), gates_steps);
-            (Box::new(driver), BTreeSet::new())
-        }
+        Backend::Sim => (simulated(plan, variation), BTreeSet::new()),
         Backend::Real(real) => {
             faults::check_for_real_backend(plan)?;
             let (driver, existing_crds) = RealTime::start(real, plan)?;
@@ -120,7 +133,20 @@ pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Res
         faults: gate.faults.armed,
         checkpoints: stage.checkpoints.into_inner(),
         quiet_for,
-        leftovers: driver.finish(),
+        remains: driver.finish(),
+        notes: stage.notes.into_inner(),
         trace: gate.trace.unwrap_or_default().0,
     })
+}
+
+fn simulated(plan: &Plan, variation: &Variation) -> Box<dyn Driver> {
+    let (seed, gates_steps) = (variation.seed, variation.needs_timeline(plan));
+    let task = |entry| match entry {
+        Entry::Task(task) => Some(task),
+        Entry::Program(_) => None,
+    };
+    match plan.entries().into_iter().map(task).collect() {
+        Some(tasks) => Box::new(VirtualTime::new(seed, tasks, gates_steps)),
+        None => Box::new(WallClock::new(seed, plan.entries(), gates_steps)),
+    }
 }

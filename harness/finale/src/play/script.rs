@@ -1,5 +1,7 @@
 //! A whole run, from an empty cluster to its end state.
 
+use std::time::Duration;
+
 use futures::{FutureExt, future::select_all};
 
 use super::{
@@ -12,6 +14,9 @@ use crate::{
     history::Who,
     plan::{Action, Kinds, Tolerance},
 };
+
+/// A real server authorises from a cache, and nothing shows when that has the roles of `setup`.
+const RBAC_LAG: Duration = Duration::from_millis(300);
 
 pub(super) async fn play(stage: &Stage<'_>) -> Result<(), Failure> {
     let plan = stage.plan;
@@ -43,7 +48,12 @@ async fn prepare(stage: &Stage<'_>) -> Result<(), Failure> {
             stage.target(object).await.map_err(|failure| failure.or_at(&invariant.place))?;
         }
     }
-    apply::all(stage, Who::Setup, &plan.setup, &Tolerance::None).await
+    apply::all(stage, Who::Setup, &plan.setup, &Tolerance::None).await?;
+    let has_accounts = stage.history().participants.iter().any(|it| it.account.is_some());
+    if has_accounts && !stage.is_virtual {
+        stage.sleep(RBAC_LAG).await;
+    }
+    Ok(())
 }
 
 async fn all_steps(stage: &Stage<'_>) -> Result<(), Failure> {

@@ -15,6 +15,8 @@ const LEAST_QUIET: Duration = Duration::from_millis(200);
 const DEFAULT_QUIET: Duration = Duration::from_secs(3);
 /// Longer than the 1,000 s at which the usual backoff stops growing.
 const LONGEST_RETRY: Duration = Duration::from_secs(1200);
+/// How long a program may take to send its first request, unless the scenario sets a limit.
+const STARTUP: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(50);
 /// How often one object may change while settling, beside ten times for each object in the run.
 const RESTLESS: usize = 1000;
@@ -40,7 +42,11 @@ pub(super) async fn rest(stage: &Stage<'_>, is_moot: impl Fn() -> bool) {
 /// By when the participants have had their time to get over every fault and conflict so far.
 pub(super) fn recovered_at(stage: &Stage<'_>) -> Duration {
     let gate = stage.gate.borrow();
-    let last = if gate.is_disturbed() { Some(stage.now()) } else { gate.disturbed_at };
+    let last = if gate.is_disturbed() || gate.awaits_program(stage.now()) {
+        Some(stage.now())
+    } else {
+        gate.disturbed_at
+    };
     if may_be_backing_off(stage) {
         last.unwrap_or_default().max(stage.phase_began.get()) + LONGEST_RETRY
     } else {
@@ -64,6 +70,13 @@ async fn quieten(stage: &Stage<'_>) -> Result<(), Failure> {
     let mut tally = Tally::new(stage, limit);
     loop {
         let activity = stage.gate.borrow().activity.count;
+        check_startup(stage)?;
+        if stage.gate.borrow().awaits_program(stage.now())
+            && stage.now() < tally.deadline(stage) + STARTUP
+        {
+            stage.sleep(POLL).await;
+            continue;
+        }
         if stage.settled_at.get() == Some(activity) {
             return Ok(());
         }
@@ -88,6 +101,19 @@ async fn quieten(stage: &Stage<'_>) -> Result<(), Failure> {
     }
 }
 
+fn check_startup(stage: &Stage<'_>) -> Result<(), Failure> {
+    let limit = stage.plan.limit.unwrap_or(STARTUP);
+    let silent = stage.gate.borrow().silent_program();
+    let Some((program, _)) = silent.filter(|(_, since)| stage.now() >= *since + limit) else {
+        return Ok(());
+    };
+    let limit = humantime::format_duration(limit);
+    Err(stage.unstarted(
+        program,
+        &format!("did not contact the API server in KUBECONFIG within {limit}"),
+    ))
+}
+
 fn quiet_window(stage: &Stage<'_>) -> Duration {
     let history = stage.history();
     let controllers = stage.plan.controllers.iter();
@@ -106,6 +132,9 @@ fn remaining(stage: &Stage<'_>, window: Duration) -> Duration {
     let quiet = gate.activity.remaining(now, window).max(busy_until.saturating_sub(now));
     if !quiet.is_zero() {
         return quiet;
+    }
+    if gate.awaits_program(now) {
+        return POLL;
     }
     match stage.driver.borrow().control_plane() {
         ControlPlaneState::Settled if gate.owes_step() => POLL,

@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, Ref, RefCell},
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     future::poll_fn,
     pin::pin,
     task::{Context, Poll, Waker},
@@ -16,7 +16,7 @@ use super::{Checkpoint, Variation};
 use crate::{
     api::{Request, catalog::Catalog, route::Resource, status::Refusal},
     check::failure::{Check, Failure, Fault},
-    driver::{ControlPlaneState, Driver},
+    driver::Driver,
     gate::{Answer, Fatal, Gate, Output, Trace},
     history::{History, Participant, Timeline, Who},
     interrupt,
@@ -45,6 +45,9 @@ pub(super) struct Stage<'a> {
     pub settled_at: Cell<Option<u64>>,
     /// The gate's count of setbacks at that time.
     pub settled_setbacks: Cell<u64>,
+    /// The uid here of each object that was exported from some cluster, by its uid there.
+    pub restored: RefCell<BTreeMap<String, String>>,
+    pub notes: RefCell<Vec<String>>,
     pub reached: Cell<usize>,
     pub phase_began: Cell<Duration>,
     /// When the last `wait` that has begun ends.
@@ -61,26 +64,27 @@ impl<'a> Stage<'a> {
         existing_crds: BTreeSet<String>,
     ) -> Self {
         let mut gate = Gate::default();
-        let controllers = plan.controllers.iter().map(|named| named.controller.finalizers.clone());
-        let actors = plan.actors.iter().map(|actor| actor.finalizer.clone().map(|own| vec![own]));
-        for (index, finalizers) in controllers.chain(actors).enumerate() {
-            gate.history.participants.push(Participant {
-                name: plan.participants[index].clone(),
-                finalizers,
-                is_actor: index >= plan.controllers.len(),
-                running: false,
-                is_dead: false,
-                has_lived: false,
-                stuck_on: Default::default(),
-            });
-        }
+        let controllers = plan.controllers.iter().map(|named| Participant {
+            finalizers: named.controller.finalizers.clone(),
+            account: named.account.clone(),
+            is_program: named.is_program(),
+            ..Participant::default()
+        });
+        let actors = plan.actors.iter().map(|actor| Participant {
+            finalizers: actor.finalizer.clone().map(|own| vec![own]),
+            account: actor.account.clone(),
+            is_actor: true,
+            ..Participant::default()
+        });
+        let named = controllers.chain(actors).zip(plan.participants.clone());
+        gate.history.participants = named.map(|(it, name)| Participant { name, ..it }).collect();
         gate.history.timeline = variation.needs_timeline(plan).then(Timeline::default);
         gate.trace = variation.traced.then(Trace::default);
         gate.restarts_ended = plan.checks.waived.contains(&Check::KeepsRunning);
         Self {
             plan,
             variation,
-            is_virtual: driver.control_plane() != ControlPlaneState::Unknown,
+            is_virtual: driver.is_virtual(),
             gate: RefCell::new(gate),
             driver: RefCell::new(driver),
             catalog: RefCell::new(plan.catalog.clone()),
@@ -88,6 +92,8 @@ impl<'a> Stage<'a> {
             collected_crds: RefCell::default(),
             settled_at: Cell::default(),
             settled_setbacks: Cell::default(),
+            restored: RefCell::default(),
+            notes: RefCell::default(),
             reached: Cell::default(),
             phase_began: Cell::default(),
             paused_until: Cell::default(),
@@ -136,9 +142,15 @@ impl<'a> Stage<'a> {
                     .or_at(&named.place)
                     .about(None, named.name.clone(), way)
             }
+            Fatal::Unstarted { controller, how } => self.unstarted(controller, &how),
             Fatal::Unmodelled(message) => Failure::new(Fault::Input, message),
             Fatal::Backend(message) => Failure::new(Fault::Backend, message),
         })
+    }
+
+    pub fn unstarted(&self, controller: usize, how: &str) -> Failure {
+        let named = &self.plan.controllers[controller];
+        Failure::new(Fault::Program, format!("{} {how}", named.name)).or_at(&named.place)
     }
 
     pub fn now(&self) -> Duration {

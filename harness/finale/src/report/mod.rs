@@ -1,6 +1,7 @@
 //! Explains a run in text. Nothing here does I/O.
 
 mod chain;
+mod participants;
 mod slips;
 mod timeline;
 mod writes;
@@ -67,8 +68,10 @@ pub(crate) fn story(run: &Run, objects: BTreeSet<Key>) -> String {
             None => ("Writes that led here", writes::lines(history, &authors, &objects)),
         },
         (&waited, chain::lines(history, &authors)),
+        ("Denied by RBAC", participants::denials(history)),
     ];
-    let filled = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
+    let sections = sections.into_iter().map(|(title, lines)| (title.to_owned(), lines));
+    let filled = sections.chain(participants::outputs(run)).filter(|(_, lines)| !lines.is_empty());
     filled.map(|(title, lines)| format!("\n\n{title}:\n  {}", lines.join("\n  "))).collect()
 }
 
@@ -85,7 +88,10 @@ pub(crate) fn warnings(plan: &Plan, run: &Run) -> Vec<String> {
     let guarded = guarded.collect::<BTreeSet<_>>().into_iter().take(MOST_MISMATCHES);
     // A run that stopped early says nothing about the parts that it did not reach.
     let idle = slips::lines(plan, run).into_iter().filter(|_| run.failure.is_none());
-    guarded.chain(idle.take(MOST_MISMATCHES)).chain(run.leftovers.iter().cloned()).collect()
+    let denials = participants::denials(history).into_iter().filter(|_| run.failure.is_none());
+    let denials = denials.map(|denial| format!("RBAC denied {denial}"));
+    let notes = run.notes.iter().take(MOST_MISMATCHES).chain(&run.remains.leftovers).cloned();
+    guarded.chain(idle.take(MOST_MISMATCHES)).chain(denials).chain(notes).collect()
 }
 
 /// Says which controllers' finalizer removals went unchecked, if any did.

@@ -24,12 +24,19 @@ pub(crate) struct Actor {
     /// It runs only while this object, such as its Deployment, exists and is not deleting.
     #[serde(default, deserialize_with = "given")]
     pub dies_with: Option<String>,
+    /// `NAMESPACE/NAME`. It may then do only what RBAC allows that ServiceAccount.
+    #[serde(default, deserialize_with = "given")]
+    pub service_account: Option<String>,
     /// Other objects that its CEL can read. Each name is a list of the objects that exist.
     #[serde(default)]
     pub with: BTreeMap<String, String>,
     /// A CEL expression over `object`. While it is false, the actor leaves the object alone.
     #[serde(default, deserialize_with = "given")]
     pub when: Option<String>,
+    /// A CEL expression over `object` and `oldObject`. Only a change of which it is true wakes the
+    /// actor. For a change to one of `with`, the two are the same.
+    #[serde(default, deserialize_with = "given")]
+    pub filter: Option<String>,
     /// Played whenever an object changes; with `finalizer`, only while it is not deleting. In
     /// them, `${...}` is a CEL expression over `object`.
     #[serde(default)]

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use super::{
-    find,
+    export, find,
     shapes::At,
     source::{Place, Problem, Source},
 };
@@ -18,6 +18,7 @@ pub(crate) struct Manifest {
     pub group: String,
     pub version: String,
     pub kind: String,
+    pub is_exported: bool,
     // A tenth of the size of a `Value`, which matters when a `repeat` makes 100,000.
     json: Bytes,
 }
@@ -55,8 +56,14 @@ impl Manifest {
             group: group.to_owned(),
             version: version.to_owned(),
             kind: kind.to_owned(),
+            is_exported: export::is_exported(object),
             json: object.to_string().into(),
         }])
+    }
+
+    /// The same object, changed.
+    pub fn with_value(&self, object: &Value) -> Self {
+        Self { json: object.to_string().into(), ..self.clone() }
     }
 
     pub fn value(&self) -> Value {

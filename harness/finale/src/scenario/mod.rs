@@ -2,7 +2,9 @@
 
 pub(crate) mod actor;
 pub(crate) mod checks;
+pub(crate) mod controller;
 pub(crate) mod expectation;
+pub(crate) mod export;
 pub(crate) mod fault;
 pub(crate) mod find;
 pub(crate) mod manifest;
@@ -21,11 +23,11 @@ use serde_json::Value;
 use self::{
     actor::Actor,
     checks::{Invariant, KnownBug},
+    controller::ControllerEntry,
     expectation::Expected,
     shapes::{At, OneOrMany, Span, given},
     step::{Manifests, Step},
 };
-use crate::Behavior;
 
 /// A test of how Kubernetes controllers delete things.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -69,22 +71,6 @@ pub(crate) struct Scenario {
     pub seed: u64,
     /// Whether the end state is compared with the snapshot beside this file. Default: true.
     pub snapshot: Option<bool>,
-}
-
-/// A controller under test.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ControllerEntry {
-    /// The name of a registered controller. It brings the CRDs that it needs.
-    #[serde(rename = "use")]
-    pub registered: At<String>,
-    /// Its name in `stop`, `start` and reports. Defaults to `use`.
-    pub name: Option<String>,
-    /// Which of its behaviours runs. Default: hardened.
-    pub behavior: Option<Behavior>,
-    /// Its options.
-    #[serde(default, rename = "with")]
-    pub options: BTreeMap<String, Value>,
 }
 
 /// How to tell that the cluster has settled.

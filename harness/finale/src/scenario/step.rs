@@ -96,6 +96,9 @@ pub(crate) struct Step {
     /// Ends the `hold`, `lag` or `fail` of this name.
     #[serde(default, deserialize_with = "given")]
     pub release: Option<String>,
+    /// In an actor or a `repeat`, a CEL expression. If it is false, the step is left out.
+    #[serde(default, deserialize_with = "given", rename = "if")]
+    pub condition: Option<String>,
     /// The server must refuse the step, with one of these reasons or HTTP codes.
     #[serde(default, deserialize_with = "given")]
     pub refused: Option<At<OneOrMany<TextOr<u16>>>>,
@@ -201,7 +204,7 @@ pub(crate) enum Propagation {
     Orphan,
 }
 
-/// A patch. Give either `merge` or `json`.
+/// A patch. Give one of `merge`, `json` and `apply`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Patch {
@@ -213,6 +216,13 @@ pub(crate) struct Patch {
     /// A JSON patch: a list of operations.
     #[serde(default, deserialize_with = "given")]
     pub json: Option<Vec<Value>>,
+    /// The fields of a server-side apply, which takes them from any other manager. It creates an
+    /// object that is absent.
+    #[serde(default, deserialize_with = "given")]
+    pub apply: Option<Map<String, Value>>,
+    /// The field manager. Default: the actor's name, or `finale`.
+    #[serde(default, deserialize_with = "given")]
+    pub manager: Option<String>,
     /// Such as `status`, or `finalize` for a namespace's `spec.finalizers`.
     #[serde(default, deserialize_with = "given")]
     pub subresource: Option<String>,

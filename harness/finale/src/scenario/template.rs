@@ -38,13 +38,12 @@ impl Scope {
             let (expression, after) = after.split_once('}').ok_or_else(|| {
                 format!("`{template}` has a `${{` with no `}}`; write `$${{` for a literal one")
             })?;
-            let compiled = self.compile(expression)?;
-            let value = if self.is_rehearsal {
-                let names = Vec::from_iter(self.variables.iter().map(|(name, _)| name.as_str()));
-                compiled.about(&names).map(|_| "x".to_owned())
-            } else {
-                compiled.text_value(&self.variables)
-            };
+            if expression.starts_with('{') {
+                return Err(format!(
+                    "in `{template}`, `${{{{...}}}}` must be the whole of a value"
+                ));
+            }
+            let value = self.evaluate(expression, "x".to_owned(), Expression::text_value);
             filled +=
                 &value.map_err(|cause| format!("cannot fill in `${{{expression}}}`: {cause}"))?;
             rest = after;
@@ -52,7 +51,37 @@ impl Scope {
         Ok(filled + rest)
     }
 
+    /// Whether a step's `if` lets it play.
+    pub fn allows(&mut self, condition: &str) -> Result<bool, String> {
+        if self.variables.is_empty() {
+            return Err("`if` only works in a `repeat` or an actor".to_owned());
+        }
+        self.evaluate(condition, true, Expression::holds)
+            .map_err(|cause| format!("cannot judge `{condition}`: {cause}"))
+    }
+
+    /// A rehearsal gets `stand_in`.
+    fn evaluate<T>(
+        &mut self,
+        text: &str,
+        stand_in: T,
+        read: impl FnOnce(&Expression, &[(String, Value)]) -> Result<T, String>,
+    ) -> Result<T, String> {
+        let expression = self.compile(text)?;
+        if !self.is_rehearsal {
+            return read(&expression, &self.variables);
+        }
+        let names = Vec::from_iter(self.variables.iter().map(|(name, _)| name.as_str()));
+        expression.about(&names).map(|_| stand_in)
+    }
+
     pub fn value(&mut self, template: &Value) -> Result<Value, String> {
+        let whole = template.as_str().and_then(|text| text.strip_prefix("${{")?.strip_suffix("}}"));
+        if let Some(expression) = whole.filter(|_| !self.variables.is_empty()) {
+            return self
+                .evaluate(expression, Value::Null, Expression::json_value)
+                .map_err(|cause| format!("cannot fill in {template}: {cause}"));
+        }
         match template {
             Value::String(text) => self.text(text).map(Value::String),
             Value::Array(items) => items.iter().map(|item| self.value(item)).collect(),
@@ -77,6 +106,15 @@ mod tests {
     #[test]
     fn expressions_become_text() {
         assert_eq!(fill("a-${i}-${i % 4}-${i > 3 ? 'x' : 'y'}").unwrap(), "a-7-3-x");
+    }
+
+    #[test]
+    fn double_braces_keep_the_type() {
+        let mut scope = Scope { variables: vec![("i".to_owned(), 7.into())], ..Scope::default() };
+        let filled =
+            scope.value(&serde_json::json!(["${{ i }}", "${{ [{'a': i > 1}, null] }}", "${i}"]));
+        assert_eq!(filled.unwrap(), serde_json::json!([7, [{"a": true}, null], "7"]));
+        assert!(scope.value(&"a ${{i}}".into()).unwrap_err().contains("the whole of a value"));
     }
 
     #[test]

@@ -45,7 +45,8 @@ impl KubeconfigFile {
     /// The file appears whole, and only its owner can ever read it.
     pub fn publish(&self, access: &Access) -> Result<(), String> {
         let text = MARK.to_owned()
-            + &serde_saphyr::to_string(&access.kubeconfig()).map_err(|cause| self.error(cause))?;
+            + &serde_saphyr::to_string(&access.kubeconfig("default"))
+                .map_err(|cause| self.error(cause))?;
         let mut draft = self.draft().map_err(|cause| self.error(cause))?;
         draft.write_all(text.as_bytes()).map_err(|cause| self.error(cause))?;
         draft.persist_noclobber(&self.path).map_err(|cause| self.error(cause))?;

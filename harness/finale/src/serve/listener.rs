@@ -19,9 +19,9 @@ use crate::api::{Request, Response, access::Access, status::Refusal};
 /// Above the API server's own limit of 3 MiB, so that a backend's refusal comes through.
 const LARGEST_BODY: usize = 16 << 20;
 
-pub(super) type Reply = http::Response<UnsyncBoxBody<Bytes, kube::Error>>;
+pub(crate) type Reply = http::Response<UnsyncBoxBody<Bytes, kube::Error>>;
 
-pub(super) struct Listener {
+pub(crate) struct Listener {
     pub access: Access,
     socket: TcpListener,
     tls: TlsAcceptor,

@@ -1,9 +1,8 @@
-//! The simulator on the wall clock.
+//! The simulator on tokio's clock, with no gate before it.
 
 use std::{
-    cell::RefCell,
     collections::BTreeMap,
-    rc::Rc,
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -21,33 +20,43 @@ use crate::api::{Request, request::JSON};
 /// How many steps the control plane takes before requests get their turn.
 const STEPS_IN_A_ROW: usize = 256;
 
-pub(super) struct LiveSim {
-    plane: RefCell<ControlPlane>,
-    watches: RefCell<BTreeMap<WatchId, mpsc::UnboundedSender<Bytes>>>,
-    /// One moment on the simulator's clock and on ours, chosen so that timestamps are today's.
+/// The time to give the simulator, for its timestamps to be today's.
+pub(crate) fn simulator_time() -> Duration {
+    let epoch = UNIX_EPOCH + Duration::from_secs(EPOCH_SECONDS);
+    SystemTime::now().duration_since(epoch).unwrap_or_default()
+}
+
+struct State {
+    plane: ControlPlane,
+    watches: BTreeMap<WatchId, mpsc::UnboundedSender<Bytes>>,
+}
+
+pub(crate) struct LiveSim {
+    state: Mutex<State>,
+    /// One moment on the simulator's clock and on ours.
     start: (Duration, Instant),
     handled: Notify,
 }
 
 impl LiveSim {
     pub fn new() -> Self {
-        let epoch = UNIX_EPOCH + Duration::from_secs(EPOCH_SECONDS);
+        let state = State { plane: ControlPlane::new(rand::random()), watches: BTreeMap::new() };
         Self {
-            plane: RefCell::new(ControlPlane::new(rand::random())),
-            watches: RefCell::default(),
-            start: (SystemTime::now().duration_since(epoch).unwrap_or_default(), Instant::now()),
+            state: Mutex::new(state),
+            start: (simulator_time(), Instant::now()),
             handled: Notify::new(),
         }
     }
 
     pub fn handle(&self, request: Request) -> Reply {
-        let reply = self.plane.borrow_mut().handle(self.now(), request);
+        let mut state = self.state();
+        let reply = state.plane.handle(self.now(), request);
         self.handled.notify_one();
         match reply {
             finale_sim::Reply::Complete(response) => whole(response),
             finale_sim::Reply::Watch(watch) => {
                 let (sender, lines) = mpsc::unbounded();
-                self.watches.borrow_mut().insert(watch, sender);
+                state.watches.insert(watch, sender);
                 let mut reply = Reply::new(BodyExt::boxed_unsync(StreamBody::new(
                     lines.map(Frame::data).map(Ok),
                 )));
@@ -58,7 +67,7 @@ impl LiveSim {
     }
 
     /// Runs the control plane's own steps and timers, and feeds the watches.
-    pub async fn keep_time(self: Rc<Self>, warn: fn(&str)) {
+    pub async fn keep_time(self: Arc<Self>, warn: fn(&str)) {
         loop {
             match self.catch_up(warn) {
                 Duration::ZERO => tokio::task::yield_now().await,
@@ -69,8 +78,7 @@ impl LiveSim {
 
     /// Returns how long there is nothing more to do.
     fn catch_up(&self, warn: fn(&str)) -> Duration {
-        let (mut plane, mut watches, now) =
-            (self.plane.borrow_mut(), self.watches.borrow_mut(), self.now());
+        let (State { plane, watches }, now) = (&mut *self.state(), self.now());
         plane.advance(now);
         for _ in 0..STEPS_IN_A_ROW {
             if plane.ready_steps() > 0 {
@@ -98,6 +106,14 @@ impl LiveSim {
                 .map_or(Duration::from_secs(3600), |timer| timer.saturating_sub(now)),
             _ => Duration::ZERO,
         }
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.state().plane.is_settled()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("the simulator does not panic")
     }
 
     fn now(&self) -> Duration {

@@ -4,16 +4,16 @@ mod kubeconfig;
 mod listener;
 mod live_sim;
 
-use std::{path::Path, pin::pin, rc::Rc, time::Duration};
+use std::{path::Path, pin::pin, rc::Rc, sync::Arc, time::Duration};
 
 use futures::future::select;
 use http_body_util::BodyExt;
 use tokio::{runtime::Builder, task::LocalSet};
 
-use self::{
-    kubeconfig::KubeconfigFile,
-    listener::{Listener, Reply},
-    live_sim::LiveSim,
+use self::{kubeconfig::KubeconfigFile, listener::Reply};
+pub(crate) use self::{
+    listener::Listener,
+    live_sim::{LiveSim, simulator_time},
 };
 use crate::{
     api::{Request, status::Refusal},
@@ -43,9 +43,9 @@ pub(crate) fn serve(
     };
     match backend {
         Backend::Sim => {
-            let sim = Rc::new(LiveSim::new());
+            let sim = Arc::new(LiveSim::new());
             let tasks = LocalSet::new();
-            tasks.spawn_local(Rc::clone(&sim).keep_time(warn));
+            tasks.spawn_local(Arc::clone(&sim).keep_time(warn));
             announce()?;
             let answer = move |request| std::future::ready(sim.handle(request));
             tasks.block_on(&runtime, until_interrupted(listener.accept(answer)));

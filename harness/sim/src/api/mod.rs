@@ -7,6 +7,7 @@ mod format;
 mod json_patch;
 mod options;
 mod patch;
+mod rbac;
 mod read;
 mod route;
 mod scale;
@@ -119,9 +120,7 @@ impl Server {
     }
 
     fn try_serve(&mut self, request: &http::Request<Bytes>) -> Result<Outcome> {
-        if request.headers().keys().any(|name| name.as_str().starts_with("impersonate-")) {
-            return Err(Failure::unmodelled("impersonation or RBAC"));
-        }
+        let account = rbac::Account::impersonated(request.headers())?;
         if request.body().len() > BODY_LIMIT {
             return Err(Failure::new(
                 413,
@@ -142,6 +141,9 @@ impl Server {
         };
         let path = percent_decode_str(request.uri().path()).decode_utf8_lossy();
         let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+        if let Some(account) = account {
+            self.authorize(&parts, account, &segments)?;
+        }
         self.route(&parts, &segments)
     }
 }

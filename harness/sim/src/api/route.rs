@@ -34,15 +34,16 @@ fn version() -> Value {
 }
 
 /// The part of a path after the group and version.
-struct Target<'a> {
-    namespace: &'a str,
-    plural: &'a str,
-    name: &'a str,
-    subresource: Option<&'a str>,
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub namespace: &'a str,
+    pub plural: &'a str,
+    pub name: &'a str,
+    pub subresource: Option<&'a str>,
 }
 
 impl<'a> Target<'a> {
-    fn parse(path: &[&'a str]) -> Self {
+    pub fn parse(path: &[&'a str]) -> Self {
         let (namespace, rest) = match path {
             ["namespaces", _, "status" | "finalize"] => ("", path),
             ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),

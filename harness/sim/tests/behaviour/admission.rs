@@ -107,7 +107,10 @@ fn what_is_not_modelled_is_refused_by_name() {
         .ok();
     for (response, name) in [
         (create(&mut cluster, json!({})), "calls to the admission webhook \"guard.example.com\""),
-        (cluster.send("GET", MAPS, ("impersonate-user", "someone"), ""), "impersonation or RBAC"),
+        (
+            cluster.send("GET", MAPS, ("impersonate-user", "someone"), ""),
+            "impersonation of anyone but",
+        ),
         (
             cluster.send("GET", MAPS, ("accept", "application/yaml"), ""),
             "replies in application/yaml",

@@ -79,6 +79,7 @@ impl Cluster {
     }
 
     pub async fn send(&self, request: Request) -> Result<http::Response<Body>, kube::Error> {
+        let request = crate::api::request::decoded(&request).unwrap_or(request);
         let method = request.method().clone();
         let outcome = match policy::classify(&request) {
             Ok(None) => return self.guard.connection.stream(request).await,

@@ -19,7 +19,7 @@ use crate::{
 /// machine can read etcd, and a server that loses its port cannot talk to the winner by mistake.
 pub(super) async fn write(folder: &Path, server: &str) -> Result<Config, StartError> {
     let (access, tls) = Access::generate(server.to_owned())?;
-    let (accounts, kubeconfig) = (KeyPair::generate()?, access.kubeconfig());
+    let (accounts, kubeconfig) = (KeyPair::generate()?, access.kubeconfig("default"));
     for (name, text) in [
         ("tls.crt", tls.cert.pem()),
         ("tls.key", tls.signing_key.serialize_pem()),

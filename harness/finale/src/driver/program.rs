@@ -1,0 +1,118 @@
+//! Runs a program, behind a loopback listener that leads to the gate.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    fs::File,
+    io::{self, Read, Seek, SeekFrom, Write},
+    net::{Ipv4Addr, TcpListener},
+    path::Path,
+    process::{Command, Stdio},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::channel::oneshot;
+use http_body_util::BodyExt;
+
+use super::{keeper::Kept, link::Link};
+use crate::{api::request, plan::Program, serve::Listener};
+
+const POLL: Duration = Duration::from_millis(20);
+const KEPT_OUTPUT: u64 = 64 << 10;
+/// With these, a client would prefer the cluster that Finale itself runs in.
+const OTHER_CLUSTER: [&str; 3] =
+    ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "KUBERNETES_MASTER"];
+
+/// What all the lives of one program in one run share.
+pub(super) struct Berth {
+    program: Arc<Program>,
+    ports: BTreeMap<String, u16>,
+    output: File,
+}
+
+impl Berth {
+    pub fn new(program: Arc<Program>) -> io::Result<Self> {
+        // All are held until the last is chosen, so that they differ.
+        let (mut ports, mut held) = (BTreeMap::new(), Vec::new());
+        for name in program.ports() {
+            let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+            ports.insert(name.clone(), socket.local_addr()?.port());
+            held.push(socket);
+        }
+        Ok(Self { program, ports, output: tempfile::tempfile()? })
+    }
+
+    /// Runs one life, until it ends or `killed` does.
+    pub async fn run(&self, link: Link, killed: oneshot::Receiver<()>) -> io::Result<()> {
+        let listener = Listener::bind().await?;
+        let mut kubeconfig = tempfile::Builder::new().prefix("finale-kubeconfig-").tempfile()?;
+        write!(kubeconfig, "{:#}", listener.access.kubeconfig(&self.program.namespace))?;
+        let mut process = Kept::spawn(self.command(kubeconfig.path())?, kubeconfig.path())
+            .map_err(|cause| self.explain(&cause))?;
+        let gate = link.clone();
+        let answer = move |mut request| {
+            request::accept_only_json(&mut request);
+            let reply = gate.exchange(request);
+            async { reply.await.map(BodyExt::boxed_unsync) }
+        };
+        let end = async {
+            loop {
+                match process.try_wait()? {
+                    Some(status) => return io::Result::Ok(status),
+                    None => tokio::time::sleep(POLL).await,
+                }
+            }
+        };
+        tokio::select! {
+            _ = killed => {}
+            () = listener.accept(answer) => {}
+            status = end => link.ended(match status?.code() {
+                Some(code) => format!("exited with status {code}"),
+                None => "was killed".to_owned(),
+            }),
+        }
+        Ok(())
+    }
+
+    fn command(&self, kubeconfig: &Path) -> io::Result<Command> {
+        let Program { path, arguments, env: variables, folder, .. } = &*self.program;
+        let mut command = Command::new(path);
+        command.args(arguments.iter().map(|word| word.fill(&self.ports, kubeconfig)));
+        for name in OTHER_CLUSTER {
+            command.env_remove(name);
+        }
+        for name in ["NO_PROXY", "no_proxy"] {
+            let mut hosts = env::var_os("NO_PROXY").or(env::var_os("no_proxy")).unwrap_or_default();
+            hosts.push(if hosts.is_empty() { "127.0.0.1" } else { ",127.0.0.1" });
+            command.env(name, hosts);
+        }
+        command
+            .envs(variables.iter().map(|(name, word)| (name, word.fill(&self.ports, kubeconfig))));
+        command.env("KUBECONFIG", kubeconfig).current_dir(folder).stdin(Stdio::null());
+        command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
+        Ok(command)
+    }
+
+    /// The system's error does not say what was not found.
+    fn explain(&self, cause: &io::Error) -> io::Error {
+        let Program { path, folder, .. } = &*self.program;
+        let subject = if folder.is_dir() { path } else { folder };
+        let hint = match subject.to_string_lossy() {
+            name if !subject.is_absolute() && name.contains(' ') => {
+                "; there is no shell, so give each argument as an entry of its own"
+            }
+            _ if !subject.is_absolute() => "; a name with no `/` is looked for on PATH",
+            _ => "",
+        };
+        io::Error::other(format!("{}: {cause}{hint}", subject.display()))
+    }
+
+    /// Call it once the program has gone, since they share the file's position.
+    pub fn output(&self) -> io::Result<String> {
+        let (mut file, mut end) = (&self.output, Vec::new());
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(KEPT_OUTPUT)))?;
+        file.read_to_end(&mut end)?;
+        Ok(anstream::adapter::strip_str(&String::from_utf8_lossy(&end)).to_string())
+    }
+}

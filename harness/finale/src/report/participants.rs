@@ -1,0 +1,38 @@
+//! What the participants were denied, and what the programs printed.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    history::{History, Who},
+    play::Run,
+};
+
+const MOST_DENIALS: usize = 10;
+const MOST_LINES: usize = 30;
+const LONGEST_LINE: usize = 400;
+
+/// Each sort of request that RBAC refused, in the server's words.
+pub(super) fn denials(history: &History) -> Vec<String> {
+    let mut told = BTreeSet::new();
+    let denials = history.calls.iter().filter_map(|call| {
+        let Who::Participant(index) = call.who else { return None };
+        let refusal = call.refusal.as_ref().filter(|refusal| refusal.is_denial())?;
+        let route = &call.route;
+        told.insert((index, &route.resource, &route.subresource, route.verb))
+            .then(|| format!("{}: {}", history.name_of(call.who), refusal.message))
+    });
+    denials.take(MOST_DENIALS).collect()
+}
+
+/// A title and the last lines, for each program.
+pub(super) fn outputs(run: &Run) -> impl Iterator<Item = (String, Vec<String>)> {
+    run.remains.outputs.iter().map(|(index, output)| {
+        let lines = Vec::from_iter(output.lines().filter(|line| !line.trim().is_empty()));
+        let last = lines[lines.len().saturating_sub(MOST_LINES)..].iter().map(|line| {
+            let (kept, rest) = line.split_at(line.floor_char_boundary(LONGEST_LINE));
+            kept.replace('\t', "  ") + if rest.is_empty() { "" } else { "..." }
+        });
+        let part = if lines.len() > MOST_LINES { "The end of the output" } else { "The output" };
+        (format!("{part} of {}", run.history.participants[*index].name), last.collect())
+    })
+}
