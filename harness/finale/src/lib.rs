@@ -23,6 +23,7 @@ mod driver;
 mod explore;
 mod gate;
 mod history;
+mod inspect;
 mod interrupt;
 mod isolation;
 mod panics;

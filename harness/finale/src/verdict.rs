@@ -97,7 +97,7 @@ pub(crate) fn signatures<'a>(plan: &'a Plan, run: &'a Run) -> Signatures<'a> {
 }
 
 impl Job<'_> {
-    fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> Verdict {
         let began = Instant::now();
         let seed = if self.seed == 0 { self.plan.seed } else { self.seed };
         let variation = Variation { seed, traced: self.traced, ..Variation::default() };

@@ -90,3 +90,72 @@ fn a_mistake_in_an_actor_is_bad_input() {
             .is(2, &[why, "s.yaml:3"]);
     }
 }
+
+#[test]
+fn a_filter_hides_the_changes_that_it_is_false_of() {
+    run("actors:
+  - name: lazy
+    watch: cm/a
+    finalizer: a.io/x
+    filter: object.data != oldObject.data
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {n: '1'}}
+  - delete: cm/a
+  - expect: {cm/a: {deleting: true, finalizers: [a.io/x]}}
+  - patch: {object: cm/a, merge: {data: {n: '2'}}}
+  - expect: {cm/a: gone}")
+    .is(0, &[]);
+}
+
+#[test]
+fn steps_take_conditions_and_whole_values() {
+    run("actors:
+  - name: copier
+    watch: cm/a
+    steps:
+      - {apply: MAP(never), if: object.metadata.name == 'b'}
+      - patch: {object: cm/b, apply: {metadata: {finalizers: \"${{ object.metadata.finalizers + ['a.io/y'] }}\"}}}
+steps:
+  - apply: MAP(a, finalizers: [a.io/x])
+  - expect:
+      cm/never: absent
+      cm/b: {finalizers: [a.io/x, a.io/y], matches: {metadata: {managedFields: [{manager: copier, operation: Apply}]}}}")
+    .is(0, &[]);
+    run("steps: [{wait: 1s, if: 'false'}]").is(2, &["`if` only works in a `repeat` or an actor"]);
+}
+
+#[test]
+fn a_refusal_that_is_allowed_can_have_steps_of_its_own() {
+    let play = |allow: &str| {
+        run(&format!(
+            "steps:
+  - apply: MAP(a)
+  - {{delete: cm/a, allow: NotFound, otherwise: [{{apply: MAP(first)}}]}}
+  - {{delete: cm/a, {allow} otherwise: [{{apply: MAP(second)}}]}}
+  - expect: {{cm/first: absent, cm/second: present}}"
+        ))
+    };
+    play("allow: 404,").is(0, &[]);
+    play("allow: Conflict,").is(1, &["refused with 404"]);
+    play("").is(2, &["`otherwise` belongs beside `allow`"]);
+}
+
+#[test]
+fn a_resync_wakes_an_actor_with_what_it_last_saw() {
+    run("actors: [{name: maker, watch: cm/a, steps: [{apply: MAP(b)}]}]
+steps:
+  - apply: MAP(a)
+  - delete: cm/b
+  - expect: {cm/b: gone}
+  - resync: maker
+  - expect: {cm/b: present}")
+    .is(0, &[]);
+    run("controllers: [{use: app-release}]\nsteps: [{resync: app-release}]").is(2, &["actor"]);
+}
+
+#[test]
+fn a_failure_says_what_an_actor_waits_for() {
+    run("actors: [{name: waiter, watch: cm/a, finalizer: a.io/x, cleanup: [{expect: {cm/b: present}}]}]
+steps: [{apply: MAP(a)}, {delete: cm/a}, {expect: {cm/a: gone}}]")
+    .is(1, &["Actors that keep trying:\n  waiter, for default/a: expects ConfigMap/default/b to be present"]);
+}

@@ -85,3 +85,14 @@ fn a_mistake_in_a_check_is_bad_input() {
         run(&format!("{keys}\nsteps: [{{wait: 1s}}]")).is(2, &[why, "s.yaml:3"]);
     }
 }
+
+#[test]
+fn both_changes_of_a_pod_that_goes_at_once_are_its_deleters() {
+    crate::support::run_anywhere(
+        "invariants: [{name: who, object: Pod/p, cel: by == 'steps'}]
+steps:
+  - apply: {apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: i}]}}
+  - delete: Pod/p",
+    )
+    .is(0, &["Pod/default/p: deleted"]);
+}

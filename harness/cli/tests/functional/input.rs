@@ -28,7 +28,7 @@ fn a_mistake_in_a_step_gets_its_line_and_its_cause() {
         ("expect: {cm/a: {cel: '1 +'}}", "is not valid CEL"),
         ("expect: {cm/a: gone, cm/a: present}", "duplicate"),
         ("expect: {}", "at least one object"),
-        ("patch: {object: cm/a}", "either `merge` or `json`"),
+        ("patch: {object: cm/a}", "one of `merge`, `json` and `apply`"),
         ("patch: {object: cm/a, json: [{op: drop}]}", "not a JSON patch"),
         ("apply: missing.yaml", "missing.yaml: No such file"),
         ("apply: {apiVersion: v1, kind: ConfigMap}", "needs `metadata.name`"),

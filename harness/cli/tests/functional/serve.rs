@@ -2,11 +2,7 @@
 
 #![cfg(unix)]
 
-use std::{
-    io::{BufRead, BufReader},
-    os::unix::fs::PermissionsExt,
-    process::{Child, Command, Stdio},
-};
+use std::{os::unix::fs::PermissionsExt, process::Command};
 
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{
@@ -14,28 +10,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
-use crate::support::Project;
-
-struct Serving(Child);
-
-impl Serving {
-    fn start(project: &Project) -> Self {
-        let mut child = project
-            .command(&["serve", "--kubeconfig", "conf"])
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-        Self(child)
-    }
-}
-
-impl Drop for Serving {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
+use crate::{serving::Serving, support::Project};
 
 async fn namespaces(kubeconfig: &str) -> kube::Result<usize> {
     let kubeconfig = Kubeconfig::from_yaml(kubeconfig).unwrap();
@@ -52,7 +27,7 @@ async fn namespaces(kubeconfig: &str) -> kube::Result<usize> {
 #[tokio::test]
 async fn only_the_owner_of_the_kubeconfig_gets_in() {
     let project = Project::new();
-    let _serving = Serving::start(&project);
+    let _serving = Serving::start(&project, "sim");
     assert_eq!(project.path("conf").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
     let text = project.read("conf");
@@ -74,10 +49,12 @@ async fn only_the_owner_of_the_kubeconfig_gets_in() {
 #[test]
 fn the_kubeconfig_goes_with_the_server_and_a_stale_one_is_replaced() {
     let project = Project::new();
-    drop(Serving::start(&project));
+    let mut killed = Serving::start(&project, "sim");
+    killed.0.kill().unwrap();
+    killed.0.wait().unwrap();
     let stale = project.read("conf");
 
-    let mut serving = Serving::start(&project);
+    let mut serving = Serving::start(&project, "sim");
     assert_ne!(project.read("conf"), stale);
     assert!(
         Command::new("sh")

@@ -76,6 +76,16 @@ impl Outcome {
     }
 }
 
+/// For the tests that `ci/conformance` repeats on a real control plane.
+pub fn backend() -> String {
+    std::env::var("FINALE_TEST_BACKEND").unwrap_or("sim".to_owned())
+}
+
+/// As `run`, on that backend.
+pub fn run_anywhere(body: &str) -> Outcome {
+    with_scenario(body).finale(&["run", "s.yaml", "--verbose", "--backend", &backend()])
+}
+
 /// Plays a scenario that is given without its `version` and `snapshot`, and tells its story.
 pub fn run(body: &str) -> Outcome {
     with_scenario(body).finale(&["run", "s.yaml", "--verbose"])

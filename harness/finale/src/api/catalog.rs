@@ -113,6 +113,14 @@ impl Catalog {
         Self { kinds: kinds.map(Arc::new).collect() }
     }
 
+    pub fn of(kinds: Vec<Kind>) -> Self {
+        Self { kinds: kinds.into_iter().map(Arc::new).collect() }
+    }
+
+    pub fn kinds(&self) -> &[Arc<Kind>] {
+        &self.kinds
+    }
+
     /// Adds a kind, or updates it while keeping the names that it had.
     pub fn learn(&mut self, mut kind: Kind) {
         match self.kinds.iter_mut().find(|known| known.resource == kind.resource) {

@@ -4,6 +4,7 @@ pub(crate) mod access;
 pub(crate) mod account;
 pub(crate) mod catalog;
 pub(crate) mod client;
+pub(crate) mod json;
 pub(crate) mod object;
 pub(crate) mod request;
 pub(crate) mod route;

@@ -20,11 +20,11 @@ pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
 const REPLY_LIMIT: Duration = Duration::from_secs(70);
 
 #[derive(Clone)]
-pub(super) struct Connection(Client);
+pub(crate) struct Connection(Client);
 
 /// Why a request brought no object.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum CallError {
+pub(crate) enum CallError {
     #[error("{}", chain(.0))]
     Send(#[from] kube::Error),
     #[error("{} ({})", message(.0), .0.status())]

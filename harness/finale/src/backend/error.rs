@@ -76,7 +76,7 @@ fn tail(log: &str) -> String {
 }
 
 /// An error with its causes, since the outermost often says no more than "client error".
-pub(super) fn chain(error: &dyn Error) -> String {
+pub(crate) fn chain(error: &dyn Error) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
         let cause = cause.to_string();

@@ -2,10 +2,11 @@
 
 mod canary;
 mod cluster;
-mod connection;
+pub(crate) mod connection;
 mod error;
 mod k3s;
 mod local;
+pub(crate) mod reading;
 mod wait;
 
 use std::{collections::BTreeSet, path::PathBuf};
@@ -13,7 +14,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use kube::client::Body;
 use serde_json::Value;
 
-pub(crate) use self::error::{Refusal, StartError};
+pub(crate) use self::error::{Refusal, StartError, chain};
 use self::{cluster::Cluster, k3s::K3s, local::Local};
 use crate::api::Request;
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::object::Key,
+    api::{object::Key, status::Refusal},
     scenario::source::{Place, Problem},
 };
 
@@ -98,6 +98,8 @@ pub(crate) struct Details {
     pub manifest: Option<Place>,
     pub mismatches: Vec<Mismatch>,
     pub culprits: Vec<Culprit>,
+    /// The server's, if that is what failed.
+    pub refusal: Option<Refusal>,
 }
 
 #[derive(Debug)]
@@ -124,6 +126,7 @@ impl Failure {
             manifest: None,
             mismatches: vec![],
             culprits: vec![],
+            refusal: None,
         }))
     }
 
@@ -136,6 +139,11 @@ impl Failure {
     /// Gives the failure a place, unless it has a more exact one.
     pub fn or_at(mut self, place: &Place) -> Self {
         self.0.place.get_or_insert_with(|| place.clone());
+        self
+    }
+
+    pub fn caused_by(mut self, refusal: Option<&Refusal>) -> Self {
+        self.0.refusal = refusal.cloned();
         self
     }
 

@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::invocation::shell_command;
+use super::{inspect::ObjectArgs, invocation::shell_command};
 use crate::{
     backend::{DEFAULT_K3S_IMAGE, Real},
     explore::{Shard, Strategy},
@@ -41,6 +41,19 @@ pub(super) enum Command {
         kubeconfig: PathBuf,
         #[command(flatten)]
         backend: BackendArgs,
+    },
+    /// Say why an object of a live cluster is not gone. It only reads
+    #[command(after_help = "Example: finale explain namespace/team-a --context prod")]
+    Explain(ObjectArgs),
+    /// Print a scenario that ends as stuck as an object of a live cluster. It only reads
+    #[command(after_help = "Example: finale capture namespace/team-a > stuck.yaml")]
+    Capture {
+        #[command(flatten)]
+        object: ObjectArgs,
+        /// Keep every object, with its labels, annotations, spec and status. Secrets and ConfigMaps
+        /// still lose their values and annotations
+        #[arg(long)]
+        full: bool,
     },
     /// Check scenarios without playing them
     #[command(after_help = "Example: finale lint scenarios")]

@@ -3,6 +3,7 @@
 mod args;
 mod console;
 mod explore;
+mod inspect;
 mod invocation;
 mod run;
 mod serve;
@@ -31,6 +32,8 @@ pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
         Command::Serve { kubeconfig, backend } => {
             return status(serve::serve(&backend, &kubeconfig));
         }
+        Command::Explain(object) => inspect::explain(&object),
+        Command::Capture { object, full } => inspect::capture(&object, full),
         Command::Lint(scenarios) => lint(&scenarios, registry),
         Command::Schema => {
             console::print(&format!("{:#}", scenario::json_schema()));

@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
-use super::{finding::Finding, trial::Played, yaml};
+use super::{finding::Finding, trial::Played};
 use crate::{
     check::{failure::Check, snapshot::Names},
     history::Party,
     plan::{Action, Plan},
+    scenario::yaml,
 };
 
 /// How to declare the outcome right, when it may come of nothing but a race between equals.

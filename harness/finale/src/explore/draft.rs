@@ -7,11 +7,11 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{injection::Injection, yaml};
+use super::injection::Injection;
 use crate::{
     history::BUILT_INS,
     plan::Plan,
-    scenario::{fault::Effect, manifest::Manifest, source::Problem},
+    scenario::{fault::Effect, manifest::Manifest, source::Problem, yaml},
 };
 
 /// Marks the steps that exploration added. It is never written.
@@ -152,11 +152,12 @@ fn items<'a>(value: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Va
     value.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
 }
 
-/// The entries of a list of steps, or what a `parallel` or `repeat` holds.
+/// The entries of a list of steps, or those that a step holds.
 fn nested_steps(value: &mut Value) -> Vec<&mut Value> {
     match value {
         Value::Array(steps) => steps.iter_mut().collect(),
         step if step.get("repeat").is_some() => items(&mut step["repeat"], "steps").collect(),
+        step if step.get("otherwise").is_some() => items(step, "otherwise").collect(),
         step => items(step, "parallel").collect(),
     }
 }
@@ -169,7 +170,7 @@ struct Paths<'a> {
 impl Paths<'_> {
     fn inline_in_steps(&self, value: &mut Value, is_template: bool) -> Result<(), Problem> {
         if let Some(manifests) = value.get_mut("apply") {
-            return self.inline(manifests, is_template);
+            self.inline(manifests, is_template)?;
         }
         let is_template = is_template || value.get("repeat").is_some();
         nested_steps(value).into_iter().try_for_each(|step| self.inline_in_steps(step, is_template))

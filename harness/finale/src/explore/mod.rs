@@ -14,7 +14,6 @@ mod reduce;
 mod search;
 mod shrink;
 mod trial;
-mod yaml;
 
 use std::{collections::BTreeMap, ops::ControlFlow, time::Instant};
 

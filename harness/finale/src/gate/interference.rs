@@ -165,7 +165,7 @@ impl Gate {
     pub(super) fn disturb(&mut self, now: Duration) {
         self.activity.note(now);
         self.disturbed_at = Some(now);
-        self.setbacks += 1;
+        self.setbacks.count += 1;
     }
 
     fn moment(&self, now: Duration, who: Who, route: Route) -> Moment {

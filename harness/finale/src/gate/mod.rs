@@ -11,6 +11,7 @@ mod message;
 mod observer;
 mod pace;
 mod requests;
+mod setbacks;
 mod streams;
 mod trace;
 
@@ -21,7 +22,7 @@ use std::{
 
 use self::{
     activity::Activity, faults::Faults, interference::Parked, lives::Lives, observer::Observer,
-    pace::Pace, requests::Pending, streams::Stream,
+    pace::Pace, requests::Pending, setbacks::Setbacks, streams::Stream,
 };
 pub(crate) use self::{
     faults::Armed,
@@ -53,8 +54,7 @@ pub(crate) struct Gate {
     pub restarts_ended: bool,
     /// When a fault last acted.
     pub disturbed_at: Option<Duration>,
-    /// Counts what may have sent a controller into a backoff: faults, and writes refused.
-    pub setbacks: u64,
+    pub setbacks: Setbacks,
     exchanges: BTreeMap<Ticket, Exchange>,
     observers: BTreeMap<Resource, Observer>,
     lives: Lives,
@@ -73,6 +73,12 @@ impl Gate {
     /// Whether it has let a step of the control plane through that the driver has yet to hear of.
     pub fn owes_step(&self) -> bool {
         self.outputs.iter().any(|output| matches!(output, Output::TakeStep(_)))
+    }
+
+    /// Gives the actors a turn that no input has brought about.
+    pub fn stir(&mut self, now: Duration) {
+        self.outputs.push_back(Output::Stir);
+        self.activity.note(now);
     }
 
     /// Does what is due, and says when there will be more.

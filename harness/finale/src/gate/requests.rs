@@ -165,7 +165,9 @@ impl Gate {
         let is_participant = matches!(who, Who::Participant(_));
         let mut claims = Vec::new();
         if route.verb.writes() && refusal.is_some() {
-            self.setbacks += u64::from(is_participant);
+            if let Who::Participant(index) = *who {
+                self.setbacks.note_refusal(index, route, self.activity.count);
+            }
         } else if route.verb.writes() && !route.dry_run {
             claims = Claim::read(route, &observer::canonical(&route.resource), response.body());
         }

@@ -59,7 +59,9 @@ fn explains(claim: &Claim, change: &Change) -> bool {
     let was_alive = change.before.as_ref().is_some_and(|before| !before.meta.deleting());
     if change.removed {
         claim.removes || (claim.deletes && was_alive)
-    } else if claim.revision == 0 {
+    } else if claim.revision == 0 || (claim.removes && claim.deletes && meta.finalizers.is_empty())
+    {
+        // A Pod that goes at once is marked first, and the reply shows only the second change.
         claim.deletes && was_alive && meta.deleting()
     } else {
         claim.revision == meta.revision() && (claim.deletes || !claim.removes)

@@ -106,6 +106,10 @@ pub(crate) struct Participant {
     pub has_lived: bool,
     /// For an actor, why its last pass over each object failed.
     pub stuck_on: BTreeMap<Key, String>,
+    /// For an actor, what its last pass over each object expected in vain.
+    pub waits_for: BTreeMap<Key, String>,
+    /// How many `resync` steps have named it.
+    pub resyncs: u32,
 }
 
 #[derive(Debug, Default)]

@@ -34,6 +34,8 @@ pub(super) struct Expander {
     source: Arc<Source>,
     /// The names of the controllers, then of the actors.
     participants: Vec<String>,
+    /// How many of those are controllers.
+    controllers: usize,
     running: Vec<bool>,
     /// The names of the faults that are in force.
     unreleased: Vec<String>,
@@ -45,11 +47,12 @@ pub(super) struct Expander {
 }
 
 impl Expander {
-    pub fn new(source: &Arc<Source>, participants: Vec<String>) -> Self {
+    pub fn new(source: &Arc<Source>, participants: Vec<String>, controllers: usize) -> Self {
         Self {
             source: Arc::clone(source),
             running: vec![true; participants.len()],
             participants,
+            controllers,
             unreleased: Vec::new(),
             actor: None,
             scope: Scope::default(),
@@ -60,7 +63,7 @@ impl Expander {
 
     /// One for an actor's steps, which checks their expressions over `variables`.
     pub fn rehearsing(&self, actor: String, variables: &[&str]) -> Self {
-        let mut expander = Self::new(&self.source, Vec::new());
+        let mut expander = Self::new(&self.source, Vec::new(), 0);
         expander.actor = Some(actor);
         expander.scope.is_rehearsal = true;
         expander.scope.variables.extend(variables.iter().map(|&name| (name.into(), Value::Null)));
@@ -147,6 +150,20 @@ impl Expander {
         let action = self.action(step).map_err(|problem| problem.or_at(&place))?;
         let tolerance = tolerance::read(step, &action).map_err(|message| place.problem(message))?;
         let settles = step.settle.unwrap_or(!matches!(action, Action::Arm(_)));
+        let (action, tolerance) = match (&step.otherwise, tolerance) {
+            (None, tolerance) => (action, tolerance),
+            (Some(fallback), Tolerance::Allows(ways)) => {
+                let first = Step {
+                    place: place.clone(),
+                    action,
+                    tolerance: Tolerance::None,
+                    settles: false,
+                };
+                let steps = std::iter::once(first).chain(self.nested(fallback)?).collect();
+                (Action::Attempt(ways, steps), Tolerance::None)
+            }
+            _ => return Err(place.problem("`otherwise` belongs beside `allow`")),
+        };
         Ok(Step { place, action, tolerance, settles })
     }
 
@@ -159,7 +176,10 @@ impl Expander {
         if let Some(why) = step.actions().first().and_then(|action| step.misplaced_key(action)) {
             return Err(why.into());
         }
-        let directs = step.stop.is_some() || step.start.is_some() || step.release.is_some();
+        let directs = step.stop.is_some()
+            || step.start.is_some()
+            || step.resync.is_some()
+            || step.release.is_some();
         if self.actor.is_some() && (directs || step.fault().is_some()) {
             return Err("an actor cannot stop, start or disturb anyone".to_owned().into());
         }
@@ -187,6 +207,8 @@ impl Expander {
             Action::Stop(self.switch(name, false)?)
         } else if let Some(name) = &step.start {
             Action::Start(self.switch(name, true)?)
+        } else if let Some(name) = &step.resync {
+            self.resync(name)?
         } else if let Some(branches) = &step.parallel {
             self.parallel(branches)?
         } else if let Some(repeat) = &step.repeat {
@@ -229,6 +251,13 @@ impl Expander {
         }
         self.unreleased.retain(|other| *other != name);
         Ok(Action::Release(name))
+    }
+
+    fn resync(&mut self, name: &str) -> Result<Action> {
+        let (name, actors) = (self.scope.text(name)?, &self.participants[self.controllers..]);
+        let position = actors.iter().position(|known| *known == name);
+        let position = position.ok_or_else(|| spelling::unknown("actor", &name, actors))?;
+        Ok(Action::Resync(self.controllers + position))
     }
 
     fn switch(&mut self, name: &str, running: bool) -> Result<usize> {

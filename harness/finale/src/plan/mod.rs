@@ -75,7 +75,7 @@ impl Plan {
             scenario.controllers.iter().map(|each| Named::read(each, source, registry));
         let controllers: Vec<_> = controllers.collect::<Result<_, _>>()?;
         let participants = controller::names(&controllers, &scenario, source)?;
-        let mut expander = Expander::new(source, participants.clone());
+        let mut expander = Expander::new(source, participants.clone(), controllers.len());
         let setup = scenario.setup.as_ref().map(|setup| expander.manifests(setup)).transpose()?;
         let steps = expander.top_level(&scenario.steps)?;
         let checks = Checks::read(&scenario, source, &mut expander)?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Expectation, Fault, Tolerance};
+use super::{Expectation, Fault, Tolerance, tolerance::Refusals};
 use crate::scenario::{manifest::Manifest, reference::Reference, source::Place, step::Propagation};
 
 #[derive(Debug)]
@@ -26,7 +26,9 @@ impl Step {
     pub fn with_nested(&self) -> Vec<&Self> {
         let (mut all, mut pending) = (Vec::new(), vec![self]);
         while let Some(step) = pending.pop() {
-            if let Action::Parallel(steps) | Action::Sequence(steps) = &step.action {
+            if let Action::Parallel(steps) | Action::Sequence(steps) | Action::Attempt(_, steps) =
+                &step.action
+            {
                 pending.extend(steps.iter().rev());
             }
             all.push(step);
@@ -50,6 +52,9 @@ pub(crate) enum Action {
     /// By position among the scenario's participants, as is `Start`.
     Stop(usize),
     Start(usize),
+    Resync(usize),
+    /// The first step, and if that is refused in one of these ways, the others.
+    Attempt(Refusals, Vec<Step>),
     Parallel(Vec<Step>),
     Sequence(Vec<Step>),
     Arm(Box<Fault>),

@@ -63,7 +63,7 @@ impl Refusals {
         "UnsupportedMediaType",
     ];
 
-    fn include(&self, refusal: &Refusal) -> bool {
+    pub fn include(&self, refusal: &Refusal) -> bool {
         self.0.contains(&refusal.reason) || self.0.contains(&refusal.code.to_string())
     }
 }

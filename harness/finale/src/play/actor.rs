@@ -93,6 +93,7 @@ async fn lives<'a>(
         let mut gate = stage.gate.borrow_mut();
         gate.close_watches(index);
         gate.history.participants[index].stuck_on.clear();
+        gate.history.participants[index].waits_for.clear();
     }
 }
 
@@ -130,10 +131,14 @@ impl Part<'_> {
     async fn work(&self, view: &RefCell<View>) -> Result<Infallible, Failure> {
         let stage = self.stage;
         let (mut agenda, mut known) = (Agenda::default(), stage.history().changes.len());
+        let resyncs = || stage.history().participants[self.index].resyncs;
+        let mut resynced = resyncs();
         loop {
             let now = stage.now();
             let mut changed = std::mem::take(&mut view.borrow_mut().changed);
-            if self.others_changed(&mut known) {
+            if self.others_changed(&mut known)
+                | (std::mem::replace(&mut resynced, resyncs()) != resyncs())
+            {
                 changed.extend(
                     view.borrow().objects.values().map(|it| (it.clone(), Some(it.clone()))),
                 );
@@ -145,28 +150,39 @@ impl Part<'_> {
             }
             let Some(key) = agenda.take_due(now) else {
                 let wait = agenda.order.first().map_or(Duration::MAX, |(at, _)| *at - now);
-                let has_news =
-                    || !view.borrow().changed.is_empty() || stage.history().changes.len() > known;
+                let has_news = || {
+                    !view.borrow().changed.is_empty()
+                        || stage.history().changes.len() > known
+                        || resyncs() != resynced
+                };
                 stage.within(wait, || has_news().then_some(())).await;
                 continue;
             };
-            stage.gate.borrow_mut().history.participants[self.index].stuck_on.remove(&key);
+            self.note_outcome(&key, None);
             let Some(object) = view.borrow().objects.get(&key).cloned() else { continue };
             match self.pass(&object).await {
                 Ok(()) => drop(agenda.delays.remove(&key)),
                 Err(failure) if failure.fault == Fault::Check => {
-                    // An `expect` is how an actor waits.
-                    if failure.check != Check::Expect {
-                        let participants = &mut stage.gate.borrow_mut().history.participants;
-                        participants[self.index]
-                            .stuck_on
-                            .insert(key.clone(), failure.summary.clone());
-                    }
+                    self.note_outcome(&key, Some(&failure));
                     agenda.retry(key, stage.now());
                 }
                 Err(failure) => return Err(failure),
             }
         }
+    }
+
+    fn note_outcome(&self, key: &Key, failure: Option<&Failure>) {
+        let own = &mut self.stage.gate.borrow_mut().history.participants[self.index];
+        own.stuck_on.remove(key);
+        own.waits_for.remove(key);
+        let Some(failure) = failure else { return };
+        // An `expect` is how an actor waits.
+        match failure.mismatches.first() {
+            Some(unmet) => own
+                .waits_for
+                .insert(key.clone(), format!("expects {} to be {}", unmet.label, unmet.expected)),
+            None => own.stuck_on.insert(key.clone(), failure.summary.clone()),
+        };
     }
 
     fn is_woken(&self, object: &Object, old: Option<&Object>) -> Result<bool, Failure> {

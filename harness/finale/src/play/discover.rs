@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::stage::Stage;
 use crate::{
-    api::{catalog::Kind, request, route::Resource},
+    api::{catalog::Kind, json::items, request, route::Resource},
     check::failure::{Failure, Fault},
     history::Who,
 };
@@ -40,8 +40,4 @@ fn kind(group: &Value, version: &Value, served: &Value) -> Option<Kind> {
         statuses: [(version.to_owned(), has_status)].into(),
         aliases,
     })
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }

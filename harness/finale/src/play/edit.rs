@@ -63,7 +63,9 @@ pub(super) fn judge(
 ) -> Result<(), Failure> {
     let Some(objection) = tolerance.objection(&label, refusal) else { return Ok(()) };
     let reason = refusal.map_or("accepted", |refusal| &refusal.reason);
-    Err(Failure::of(Check::Refused, objection).about(key.cloned(), label, reason))
+    Err(Failure::of(Check::Refused, objection)
+        .about(key.cloned(), label, reason)
+        .caused_by(refusal))
 }
 
 async fn one(

@@ -46,7 +46,9 @@ pub(super) async fn eventually(
             let pause = Duration::from_micros(stage.history().touched.len() as u64 * 20);
             stage.sleep(pause.min(deadline - stage.now().min(deadline))).await;
         }
-        let changed = || (news() > seen).then_some(());
+        let was_backing_off = settle::may_be_backing_off(stage);
+        let is_stuck = || was_backing_off && !settle::may_be_backing_off(stage);
+        let changed = || (news() > seen || is_stuck()).then_some(());
         stage.within(deadline.saturating_sub(stage.now()), changed).await;
     }
 }

@@ -24,10 +24,10 @@ const RESTLESS: usize = 1000;
 pub(super) async fn settle(stage: &Stage<'_>) -> Result<(), Failure> {
     quieten(stage).await?;
     if may_be_backing_off(stage) {
-        stage.sleep(LONGEST_RETRY).await;
+        stage.within(LONGEST_RETRY, || (!may_be_backing_off(stage)).then_some(())).await;
         quieten(stage).await?;
     }
-    stage.settled_setbacks.set(stage.gate.borrow().setbacks);
+    stage.settled_setbacks.set(stage.gate.borrow().setbacks.count);
     Ok(())
 }
 
@@ -56,13 +56,15 @@ pub(super) fn recovered_at(stage: &Stage<'_>) -> Duration {
 
 /// A disturbance can put a controller into a backoff that its undisturbed runs never show. Only the
 /// simulator can wait that out, and only a controller that declares no window needs it.
-fn may_be_backing_off(stage: &Stage<'_>) -> bool {
+pub(super) fn may_be_backing_off(stage: &Stage<'_>) -> bool {
     let (plan, gate) = (stage.plan, stage.gate.borrow());
     stage.is_virtual
         && (stage.variation.seed != 0 || gate.disturbed_at.is_some())
-        && gate.setbacks > stage.settled_setbacks.get()
+        && gate.setbacks.count > stage.settled_setbacks.get()
         && plan.quiet.is_none()
-        && plan.controllers.iter().any(|named| named.controller.quiet.is_none())
+        && plan.controllers.iter().enumerate().any(|(index, named)| {
+            named.controller.quiet.is_none() && !gate.setbacks.is_steady(index, gate.activity.count)
+        })
 }
 
 async fn quieten(stage: &Stage<'_>) -> Result<(), Failure> {

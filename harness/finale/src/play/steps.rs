@@ -87,6 +87,17 @@ async fn act(
         Action::Release(name) => stage.gate.borrow_mut().release(stage.now(), name),
         Action::Stop(controller) => stage.gate.borrow_mut().stop(*controller),
         Action::Start(controller) => stage.gate.borrow_mut().start(stage.now(), *controller),
+        Action::Resync(index) => {
+            let mut gate = stage.gate.borrow_mut();
+            gate.history.participants[*index].resyncs += 1;
+            gate.stir(stage.now());
+        }
+        Action::Attempt(ways, steps) => match sequence(stage, actor, &steps[..1]).await {
+            Err(failure) if failure.refusal.as_ref().is_some_and(|it| ways.include(it)) => {
+                sequence(stage, actor, &steps[1..]).await?
+            }
+            outcome => outcome?,
+        },
         Action::Sequence(steps) => sequence(stage, actor, steps).await?,
         Action::Parallel(branches) => {
             let mut unfinished: Vec<_> =

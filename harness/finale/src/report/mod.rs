@@ -68,6 +68,7 @@ pub(crate) fn story(run: &Run, objects: BTreeSet<Key>) -> String {
             None => ("Writes that led here", writes::lines(history, &authors, &objects)),
         },
         (&waited, chain::lines(history, &authors)),
+        ("Actors that keep trying", participants::retries(history)),
         ("Denied by RBAC", participants::denials(history)),
     ];
     let sections = sections.into_iter().map(|(title, lines)| (title.to_owned(), lines));

@@ -1,4 +1,4 @@
-//! What the participants were denied, and what the programs printed.
+//! What the participants were denied or are stuck on, and what the programs printed.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use crate::{
     play::Run,
 };
 
-const MOST_DENIALS: usize = 10;
+const MOST_ENTRIES: usize = 10;
 const MOST_LINES: usize = 30;
 const LONGEST_LINE: usize = 400;
 
@@ -21,7 +21,17 @@ pub(super) fn denials(history: &History) -> Vec<String> {
         told.insert((index, &route.resource, &route.subresource, route.verb))
             .then(|| format!("{}: {}", history.name_of(call.who), refusal.message))
     });
-    denials.take(MOST_DENIALS).collect()
+    denials.take(MOST_ENTRIES).collect()
+}
+
+/// Why each actor that has not finished with an object keeps trying.
+pub(super) fn retries(history: &History) -> Vec<String> {
+    let retries = history.participants.iter().flat_map(|actor| {
+        actor.stuck_on.iter().chain(&actor.waits_for).map(|(key, why)| {
+            format!("{}, for {}: {why}", actor.name, key.label("").trim_start_matches('/'))
+        })
+    });
+    retries.take(MOST_ENTRIES).collect()
 }
 
 /// A title and the last lines, for each program.

@@ -13,6 +13,7 @@ pub(crate) mod shapes;
 pub(crate) mod source;
 pub(crate) mod step;
 pub(crate) mod template;
+pub(crate) mod yaml;
 
 use std::collections::BTreeMap;
 

@@ -62,6 +62,10 @@ impl Reference {
     }
 
     pub fn resolve(&self, kind: Arc<Kind>) -> Result<Target, String> {
+        self.resolve_from(kind, "default")
+    }
+
+    pub fn resolve_from(&self, kind: Arc<Kind>, default_namespace: &str) -> Result<Target, String> {
         let namespace = match (&self.namespace, kind.namespaced) {
             (Some(_), false) => {
                 return Err(format!("a {0} has no namespace: write {0}/{1}", kind.name, self.name));
@@ -72,7 +76,7 @@ impl Reference {
                     "a set needs its namespace: write {kind}/default/{name}, or {kind}/*/{name} for all"
                 ));
             }
-            (None, true) => Some("default".to_owned()),
+            (None, true) => Some(default_namespace.to_owned()),
             (namespace, _) => namespace.clone(),
         };
         let pattern = Key { resource: kind.resource.clone(), namespace, name: self.name.clone() };

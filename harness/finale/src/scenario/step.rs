@@ -12,7 +12,7 @@ use super::{
     shapes::{At, OneOrMany, Span, TextOr, given},
 };
 
-pub(crate) const ACTIONS: [&str; 18] = [
+pub(crate) const ACTIONS: [&str; 19] = [
     "apply",
     "delete",
     "patch",
@@ -21,6 +21,7 @@ pub(crate) const ACTIONS: [&str; 18] = [
     "wait",
     "stop",
     "start",
+    "resync",
     "parallel",
     "repeat",
     "hold",
@@ -66,6 +67,9 @@ pub(crate) struct Step {
     /// Starts the stopped controller of this name again, with no memory.
     #[serde(default, deserialize_with = "given")]
     pub start: Option<String>,
+    /// Makes the actor of this name look at all of its objects again, as it last saw them.
+    #[serde(default, deserialize_with = "given")]
+    pub resync: Option<String>,
     /// Each entry is a step or a list of steps. The entries race.
     #[serde(default, deserialize_with = "given")]
     pub parallel: Option<Vec<At<OneOrMany<Step>>>>,
@@ -105,6 +109,9 @@ pub(crate) struct Step {
     /// The server may refuse the step with these reasons or HTTP codes.
     #[serde(default, deserialize_with = "given")]
     pub allow: Option<At<OneOrMany<TextOr<u16>>>>,
+    /// Beside `allow`, steps to play if the server does refuse.
+    #[serde(default, deserialize_with = "given")]
+    pub otherwise: Option<Vec<At<Step>>>,
     /// The time limit of an `expect`. Default: 30s.
     #[serde(default, deserialize_with = "given")]
     pub within: Option<Span>,
@@ -143,6 +150,7 @@ impl Step {
             self.wait.is_some(),
             self.stop.is_some(),
             self.start.is_some(),
+            self.resync.is_some(),
             self.parallel.is_some(),
             self.repeat.is_some(),
         ];

@@ -1,6 +1,7 @@
 //! A user's own `main` with their controllers in it. This binary is both that and its tests.
 
 mod controllers;
+mod program;
 
 use std::{
     collections::BTreeSet,
@@ -11,11 +12,18 @@ use std::{
 
 use libtest_mimic::{Arguments, Trial};
 
+use self::program::{
+    a_crash_restarts_a_program_and_leaves_no_process, a_program_goes_when_finale_is_killed,
+    a_program_is_held_to_its_finalizers, a_retry_slower_than_the_quiet_window_is_waited_for,
+    a_saved_failure_runs_its_program_in_the_first_folder,
+};
+
 const ROLE: &str = "FINALE_TEST_ROLE";
 
 fn main() -> ExitCode {
     match env::var(ROLE).as_deref() {
         Ok("cli") => return controllers::harness().main(),
+        Ok("program") => return program::main(),
         Ok("cargo-test") => return controllers::harness().test("."),
         _ => {}
     }
@@ -36,7 +44,12 @@ fn main() -> ExitCode {
             a_seed_replays_exactly_whatever_ran_before,
             controllers_share_one_clock_and_a_stop_ends_every_task,
             an_abort_fails_only_its_own_scenario,
-            a_crash_on_an_error_is_found_and_saved
+            a_crash_on_an_error_is_found_and_saved,
+            a_crash_restarts_a_program_and_leaves_no_process,
+            a_program_goes_when_finale_is_killed,
+            a_program_is_held_to_its_finalizers,
+            a_retry_slower_than_the_quiet_window_is_waited_for,
+            a_saved_failure_runs_its_program_in_the_first_folder
         ]);
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

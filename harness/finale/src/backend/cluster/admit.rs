@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use super::{
     item::{label, list},
     policy::{self, Denial},
-    survey::{self, AT_ONCE, Kind},
+    survey,
 };
+use crate::{api::catalog::Kind, backend::reading::AT_ONCE};
 use crate::{
     api::route::Resource,
     backend::{Planned, Refusal, connection::Connection},

@@ -11,9 +11,10 @@ use super::{
     cascade::Graph,
     item::{Item, list},
     ledger::{Ledger, Origin},
-    survey::{self, AT_ONCE},
+    survey,
 };
 use crate::backend::connection::{CallError, Connection};
+use crate::backend::reading::AT_ONCE;
 
 /// How long to go on without anything going. A Pod's default grace period is half of it.
 const PATIENCE: Duration = Duration::from_secs(60);

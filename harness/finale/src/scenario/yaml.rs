@@ -9,10 +9,10 @@ use crate::scenario::step::ACTIONS;
 const LONGEST_FLOW: usize = 100;
 /// After a step's action come these, and then the rest by name.
 const FIRST: &str = "apiVersion kind version description snapshot seed setup controllers actors \
-    invariants endings use metadata by verb op path check name watch object namespace behavior \
+    invariants endings use name command metadata by verb op path check watch object namespace behavior \
     finalizer diesWith with when count as steps";
 
-pub(super) fn to_string(value: &Value) -> Result<String, String> {
+pub(crate) fn to_string(value: &Value) -> Result<String, String> {
     let options = serde_saphyr::ser_options! { compact_list_indent: false };
     serde_saphyr::to_string_with_options(&Ordered { value, is_inline: false }, options)
         .map_err(|cause| cause.to_string())

@@ -1,0 +1,342 @@
+//! Says how to get out of a diagnosis, and what forcing it would cost.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::{
+    Question,
+    diagnosis::{Diagnosis, Hold, Node, Wait},
+    item::Item,
+};
+use crate::report::plural;
+
+/// The finalizers of Kubernetes itself: what each waits for, and what forcing it risks.
+const KNOWN: [(&str, &str, &str); 7] = [
+    (
+        "kubernetes.io/pvc-protection",
+        "Delete the Pods that mount the claim",
+        "a Pod's volume is deleted under it",
+    ),
+    (
+        "kubernetes.io/pv-protection",
+        "Delete the claim that the volume is bound to",
+        "the claim loses its volume, and the disk stays",
+    ),
+    (
+        "external-provisioner.volume.kubernetes.io/finalizer",
+        "Get the CSI driver's provisioner running",
+        "the disk stays at its provider",
+    ),
+    (
+        "kubernetes.io/pv-controller",
+        "See why kube-controller-manager cannot delete the disk",
+        "the disk stays at its provider",
+    ),
+    (
+        "service.kubernetes.io/load-balancer-cleanup",
+        "Get the cloud's load balancer controller running",
+        "the load balancer stays at its provider",
+    ),
+    (
+        "batch.kubernetes.io/job-tracking",
+        "See that kube-controller-manager's Job controller runs",
+        "the Job miscounts its Pods",
+    ),
+    (
+        "resource.kubernetes.io/delete-protection",
+        "Delete the Pods that use the claim",
+        "the device stays allocated",
+    ),
+];
+const MOST_REMEDIES: usize = 10;
+
+/// In the order in which to try them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Obstacle,
+    Finalizer,
+    Other,
+}
+
+/// What to do about one root cause.
+struct Remedy {
+    turn: Turn,
+    safe: String,
+    command: Option<String>,
+    /// What forcing costs, and how it is done.
+    forced: Option<(String, Option<String>)>,
+}
+
+struct Adviser<'a> {
+    question: &'a Question<'a>,
+    is_partial: bool,
+}
+
+pub(super) fn sections(diagnosis: &Diagnosis, question: &Question<'_>) -> Vec<String> {
+    let adviser = Adviser { question, is_partial: !diagnosis.gaps.is_empty() };
+    let mut causes: BTreeMap<String, (&Node, &Hold, u64)> = BTreeMap::new();
+    for node in diagnosis.root.all() {
+        for hold in node.all_holds() {
+            if let Some(cause) = root_cause(node, hold) {
+                causes.entry(cause).or_insert((node, hold, 0)).2 += 1;
+            }
+        }
+    }
+    let remedies =
+        causes.into_values().filter_map(|(node, hold, count)| adviser.remedy(node, hold, count));
+    let mut remedies = Vec::from_iter(remedies);
+    remedies.sort_by_key(|remedy| remedy.turn);
+    let left_out = remedies.len().saturating_sub(MOST_REMEDIES);
+    remedies.truncate(MOST_REMEDIES);
+    if remedies.is_empty() || !diagnosis.root.item.meta.deleting() {
+        remedies.push(adviser.last_word(diagnosis));
+    }
+
+    let entry = |mark: String, text: &str, command: &Option<String>| {
+        format!(
+            "\n  {mark} {text}{}",
+            command.as_ref().map(|it| format!("\n       {it}")).unwrap_or_default()
+        )
+    };
+    let safe = remedies
+        .iter()
+        .zip(1..)
+        .map(|(it, number)| entry(format!("{number}."), &it.safe, &it.command));
+    let rest = (left_out > 0).then(|| format!("\n  Ask again afterwards, for {left_out} more."));
+    let forced = remedies.iter().filter_map(|remedy| remedy.forced.clone());
+    let forced = forced.chain(cost_of_forcing(&diagnosis.root).map(|cost| (cost, None)));
+    let forced =
+        String::from_iter(forced.map(|(text, command)| entry("-".to_owned(), &text, &command)));
+    let forced = (!forced.is_empty()).then(|| format!("What forcing it would leak:{forced}"));
+    [format!("The safest way out:{}", String::from_iter(safe.chain(rest)))]
+        .into_iter()
+        .chain(forced)
+        .collect()
+}
+
+/// A name that is the same for holds with one remedy.
+fn root_cause(node: &Node, hold: &Hold) -> Option<String> {
+    Some(match hold {
+        Hold::Finalizer { name, .. } => format!("finalizer {name} {}", node.item.kind.resource),
+        Hold::SpecFinalizer(name) => format!("spec {name}"),
+        Hold::GracePeriod { .. } => "grace".to_owned(),
+        Hold::Webhook(webhook, _) => format!("webhook {} {}", webhook.kind, webhook.configuration),
+        Hold::Api { group, version, .. } => format!("api {group} {version}"),
+        Hold::Unreadable { kind, .. } => format!("unreadable {}", kind.resource),
+        Hold::Cycle => "cycle".to_owned(),
+        Hold::TooDeep => "deep".to_owned(),
+        Hold::Wait { .. } | Hold::Reported(_) | Hold::Repeat => return None,
+    })
+}
+
+/// Of the control plane's own finalizer on the root.
+fn cost_of_forcing(root: &Node) -> Option<String> {
+    let (on, objects) = root.holds.iter().find_map(|hold| match hold {
+        Hold::Wait { on, objects, .. } => Some((*on, objects.len() as u64)),
+        _ => None,
+    })?;
+    let left = if objects == 0 {
+        "whatever could not be listed".to_owned()
+    } else {
+        plural(objects, "object")
+    };
+    Some(match on {
+        Wait::Content => format!(
+            "Clearing the namespace's spec.finalizers strands {left} in storage, with whatever they \
+             stand for outside the cluster. They return if the namespace is created again."
+        ),
+        Wait::Instances => format!(
+            "Removing the CRD's finalizer hides {left} in storage, with no cleanup. They return if \
+             the CRD is installed again."
+        ),
+        Wait::Dependents => format!(
+            "Removing foregroundDeletion lets the owner go first, and leaves {left} as stuck as now."
+        ),
+        Wait::Orphaning => {
+            format!("Removing orphan has the garbage collector delete {left} that should stay.")
+        }
+    })
+}
+
+impl Adviser<'_> {
+    fn remedy(&self, node: &Node, hold: &Hold, count: u64) -> Option<Remedy> {
+        let item = &*node.item;
+        let which = match count - 1 {
+            0 => item.label(),
+            more => format!("{} and {more} more", item.label()),
+        };
+        let plain = |turn, safe: String| Remedy { turn, safe, command: None, forced: None };
+        Some(match hold {
+            Hold::Finalizer { name, managers } => {
+                let managers = Vec::from_iter(managers.iter().cloned()).join(" or ");
+                self.finalizer(item, name, &managers, &which)
+            }
+            Hold::SpecFinalizer(name) => Remedy {
+                forced: Some((
+                    format!("Removing {name} from {which} skips the cleanup that it stands for."),
+                    None,
+                )),
+                ..plain(
+                    Turn::Finalizer,
+                    format!("Get the controller that owns {name} to finalize {which}."),
+                )
+            },
+            Hold::GracePeriod { .. } => Remedy {
+                forced: Some((
+                    format!(
+                        "Deleting {which} with no grace period can leave containers running, with their volumes mounted."
+                    ),
+                    Some(self.on(item, "delete", &["--grace-period=0", "--force"])),
+                )),
+                command: Some(self.on(item, "get", &["--output=wide"])),
+                ..plain(
+                    Turn::Other,
+                    format!(
+                        "Wait out the grace period of {which}. If it is over, bring the node's kubelet back, \
+                     or delete the Node once the machine is off."
+                    ),
+                )
+            },
+            Hold::Webhook(webhook, _) => {
+                let (name, kind) = (webhook.name(), webhook.kind.to_lowercase());
+                match webhook.fault {
+                    Some(_) => Remedy {
+                        command: Some(self.kubectl(&["delete", &kind, &webhook.configuration])),
+                        ..plain(
+                            Turn::Obstacle,
+                            format!(
+                                "Bring back the server of the webhook {name}. If it has been uninstalled for \
+                             good, delete its configuration, which ends its checks on every object:"
+                            ),
+                        )
+                    },
+                    None => plain(Turn::Other, format!("See that the webhook {name} answers.")),
+                }
+            }
+            Hold::Api { group, version, .. } => Remedy {
+                command: Some(self.kubectl(&[
+                    "delete",
+                    "apiservice",
+                    &format!("{version}.{group}"),
+                ])),
+                ..plain(
+                    Turn::Obstacle,
+                    format!(
+                        "Bring back the server of {group}/{version}, since no namespace can go without it. If \
+                     it has been uninstalled for good, delete its APIService:"
+                    ),
+                )
+            },
+            Hold::Unreadable { kind, converts: true, .. } => {
+                let patch = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
+                let (name, patch) = (kind.resource.to_string(), format!("--patch={patch}"));
+                Remedy {
+                    forced: Some((
+                        format!(
+                            "Turning conversion off shows every {} of the cluster unconverted, and a write then drops the fields that do not fit.",
+                            kind.name
+                        ),
+                        Some(self.kubectl(&["patch", "crd", &name, "--type=merge", &patch])),
+                    )),
+                    ..plain(Turn::Obstacle, format!("Bring back the conversion webhook of {name}."))
+                }
+            }
+            Hold::Unreadable { kind, .. } => plain(
+                Turn::Obstacle,
+                format!("Mend what keeps {} from being listed.", kind.resource),
+            ),
+            Hold::Cycle => plain(
+                Turn::Other,
+                format!(
+                    "Break the cycle: remove the owner reference of {}, or set its blockOwnerDeletion to false. That leaks nothing.",
+                    item.label()
+                ),
+            ),
+            Hold::TooDeep => plain(Turn::Other, format!("Ask again about {}.", item.label())),
+            Hold::Wait { .. } | Hold::Reported(_) | Hold::Repeat => return None,
+        })
+    }
+
+    fn finalizer(&self, item: &Item, name: &str, managers: &str, which: &str) -> Remedy {
+        let (safe, leak) = match KNOWN.iter().find(|(known, ..)| *known == name) {
+            Some((_, safe, leak)) => (format!("{safe}, so that {name} leaves {which}."), *leak),
+            None => {
+                let hint = if managers.is_empty() {
+                    String::new()
+                } else {
+                    format!(" It was set by {managers}.")
+                };
+                let safe = format!(
+                    "Let the controller that owns {name} finish with {which}.{hint} Read its log, and if it \
+                     has been uninstalled, run it again until then."
+                );
+                (safe, "whatever that controller made for it stays, in the cluster or outside")
+            }
+        };
+        let position = item.meta.finalizers.iter().position(|it| it == name).unwrap_or(0);
+        let path = format!("/metadata/finalizers/{position}");
+        // The tests keep it from removing another entry, or from a later object of the name.
+        let patch = json!([
+            {"op": "test", "path": "/metadata/uid", "value": item.meta.uid},
+            {"op": "test", "path": path, "value": name},
+            {"op": "remove", "path": path},
+        ]);
+        Remedy {
+            turn: Turn::Finalizer,
+            safe,
+            command: Some(self.on(item, "describe", &[]))
+                .filter(|_| name.contains("kubernetes.io/")),
+            forced: Some((
+                format!("Removing {name} from {which} skips its cleanup: {leak}."),
+                Some(self.on(item, "patch", &["--type=json", &format!("--patch={patch}")])),
+            )),
+        }
+    }
+
+    /// For when no root cause is in sight.
+    fn last_word(&self, diagnosis: &Diagnosis) -> Remedy {
+        let item = &*diagnosis.root.item;
+        let is_awaited = diagnosis.containers.iter().any(|container| container.meta.deleting());
+        let (safe, command) = if !item.meta.deleting() && !is_awaited {
+            ("Nothing has asked for it to go. To delete it:", Some(self.on(item, "delete", &[])))
+        } else if self.is_partial {
+            (
+                "The cause is not among what could be read. Ask again with the right to list the rest.",
+                None,
+            )
+        } else {
+            (
+                "Nothing in sight holds it, so it should go within a minute. If it stays, an admission \
+                 rule refuses a write, or kube-controller-manager is not at work: its log says which.",
+                None,
+            )
+        };
+        Remedy { turn: Turn::Other, safe: safe.to_owned(), command, forced: None }
+    }
+
+    fn on(&self, item: &Item, verb: &str, flags: &[&str]) -> String {
+        let object = format!("{}/{}", item.kind.resource, item.meta.name);
+        let namespace = item.meta.namespace.as_ref().map(|name| format!("--namespace={name}"));
+        let words =
+            [verb, &object].into_iter().chain(namespace.as_deref()).chain(flags.iter().copied());
+        self.kubectl(&Vec::from_iter(words))
+    }
+
+    /// For a POSIX shell, and for the cluster that was read.
+    fn kubectl(&self, words: &[&str]) -> String {
+        let Question { kubeconfig, context, .. } = self.question;
+        let kubeconfig = kubeconfig.map(|path| format!("--kubeconfig={}", path.display()));
+        let cluster = kubeconfig.into_iter().chain(context.map(|name| format!("--context={name}")));
+        let words = cluster.chain(words.iter().map(|&word| word.to_owned()));
+        words.fold("kubectl".to_owned(), |line, word| format!("{line} {}", quoted(&word)))
+    }
+}
+
+/// Only a flag's value is quoted, which reads better.
+fn quoted(word: &str) -> String {
+    let split = word.split_once('=').filter(|_| word.starts_with("--"));
+    let (flag, value) =
+        split.map_or((String::new(), word), |(flag, value)| (format!("{flag}="), value));
+    flag + &shlex::try_quote(value).unwrap_or_default()
+}

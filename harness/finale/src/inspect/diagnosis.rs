@@ -1,0 +1,151 @@
+//! Why an object is not gone, as a tree.
+
+use std::{collections::BTreeSet, rc::Rc, sync::Arc};
+
+use serde_json::Value;
+
+use super::item::Item;
+use crate::api::{catalog::Kind, object::Condition};
+
+pub(super) struct Diagnosis {
+    pub root: Node,
+    /// The root's namespace and CRD, as far as it has them and they could be read.
+    pub containers: Vec<Arc<Item>>,
+    /// What could not be read.
+    pub gaps: Vec<String>,
+}
+
+pub(super) struct Node {
+    pub item: Arc<Item>,
+    pub holds: Vec<Hold>,
+}
+
+pub(super) enum Hold {
+    /// One that some controller has to remove.
+    Finalizer {
+        name: String,
+        managers: BTreeSet<String>,
+    },
+    /// The same, in a namespace's `spec.finalizers`.
+    SpecFinalizer(String),
+    /// The control plane's own finalizer, and what that waits for.
+    Wait {
+        on: Wait,
+        objects: Vec<Node>,
+        obstacles: Vec<Hold>,
+    },
+    /// A Pod's, on this node.
+    GracePeriod {
+        seconds: i64,
+        node: Option<String>,
+    },
+    Webhook(Rc<Webhook>, Operation),
+    /// An aggregated API that does not answer.
+    Api {
+        group: String,
+        version: String,
+        cause: String,
+    },
+    /// A kind that the server cannot read, and whether that converts through a webhook.
+    Unreadable {
+        kind: Arc<Kind>,
+        cause: String,
+        converts: bool,
+    },
+    /// What the namespace controller says, where the objects do not show it.
+    Reported(Condition),
+    /// It is higher up in the same branch.
+    Cycle,
+    /// It is in an earlier branch.
+    Repeat,
+    TooDeep,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wait {
+    Content,
+    Instances,
+    Dependents,
+    Orphaning,
+}
+
+/// The write that an object needs next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Operation {
+    Update,
+    Delete,
+    Finalize,
+}
+
+/// An admission webhook that must answer, and that cannot or may not.
+pub(super) struct Webhook {
+    pub kind: &'static str,
+    pub configuration: String,
+    /// Its entry in the configuration.
+    pub entry: Value,
+    /// Why it cannot answer. `None` if that cannot be told without calling it.
+    pub fault: Option<String>,
+}
+
+impl Node {
+    /// This node and all below it, each before those below it.
+    pub fn all(&self) -> Vec<&Self> {
+        let (mut all, mut pending) = (Vec::new(), vec![self]);
+        while let Some(node) = pending.pop() {
+            pending.extend(node.children().rev());
+            all.push(node);
+        }
+        all
+    }
+
+    pub fn children(&self) -> impl DoubleEndedIterator<Item = &Self> {
+        self.holds.iter().flat_map(|hold| match hold {
+            Hold::Wait { objects, .. } => objects.as_slice(),
+            _ => &[],
+        })
+    }
+
+    /// Its holds, with the obstacles to each wait.
+    pub fn all_holds(&self) -> impl Iterator<Item = &Hold> {
+        self.holds.iter().flat_map(|hold| {
+            let within = if let Hold::Wait { obstacles, .. } = hold { &obstacles[..] } else { &[] };
+            std::iter::once(hold).chain(within)
+        })
+    }
+
+    pub fn is_repeat(&self) -> bool {
+        matches!(self.holds[..], [Hold::Repeat | Hold::Cycle])
+    }
+
+    /// Whether it stays until someone acts, as far as is known.
+    pub fn is_stuck(&self) -> bool {
+        self.all_holds().any(|hold| match hold {
+            Hold::Wait { on, objects, .. } => {
+                let is_freed = |object: &Self| object.holds.is_empty();
+                objects
+                    .iter()
+                    .any(|it| if *on == Wait::Orphaning { !is_freed(it) } else { it.is_stuck() })
+            }
+            Hold::Webhook(webhook, _) => webhook.fault.is_some(),
+            _ => true,
+        })
+    }
+}
+
+impl Wait {
+    pub fn finalizer(self) -> &'static str {
+        use crate::check::holds::{CRD_CLEANUP, FOREGROUND};
+        match self {
+            Self::Content => "kubernetes",
+            Self::Instances => CRD_CLEANUP,
+            Self::Dependents => FOREGROUND,
+            Self::Orphaning => "orphan",
+        }
+    }
+}
+
+impl Webhook {
+    pub fn name(&self) -> &str {
+        self.entry["name"].as_str().unwrap_or_default()
+    }
+}

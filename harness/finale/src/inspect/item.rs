@@ -1,0 +1,45 @@
+//! What is kept of each object that is read: its metadata, less what says nothing about deletion.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::api::{
+    catalog::Kind,
+    json::{items, text},
+    object::{Key, Meta},
+};
+
+#[derive(Debug)]
+pub(super) struct Item {
+    pub kind: Arc<Kind>,
+    /// The version that it could be read through.
+    pub version: String,
+    pub meta: Meta,
+    /// For each finalizer, the field managers that own its entry.
+    pub managers: Vec<BTreeSet<String>>,
+}
+
+impl Item {
+    pub fn read(kind: &Arc<Kind>, version: &str, object: &Value) -> Option<Arc<Self>> {
+        let meta = Meta::deserialize(&object["metadata"]).ok()?;
+        let managers = |finalizer: &String| {
+            let entry = format!("v:{}", Value::from(finalizer.as_str()));
+            let owns =
+                |set: &&Value| set["fieldsV1"]["f:metadata"]["f:finalizers"].get(&entry).is_some();
+            let sets = items(&object["metadata"]["managedFields"]).iter().filter(owns);
+            sets.map(|set| text(&set["manager"])).collect()
+        };
+        let managers = meta.finalizers.iter().map(managers).collect();
+        Some(Arc::new(Self { kind: Arc::clone(kind), version: version.to_owned(), meta, managers }))
+    }
+
+    pub fn key(&self) -> Key {
+        Key::of(&self.kind.resource, &self.meta)
+    }
+
+    pub fn label(&self) -> String {
+        self.key().label(&self.kind.name)
+    }
+}

@@ -1,0 +1,224 @@
+//! The only line to the cluster. It sends nothing but GET, and notes what it could not read.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::{StreamExt, stream};
+use http::StatusCode;
+use kube::{
+    Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use serde_json::Value;
+
+use super::{Question, item::Item};
+use crate::{
+    api::{
+        catalog::{Catalog, Kind},
+        object::Key,
+        request::JSON,
+        route::Resource,
+    },
+    backend::{
+        chain,
+        connection::{CallError, Connection},
+        reading::{self, AT_ONCE, METADATA_ONLY},
+    },
+    check::failure::{Failure, Fault},
+};
+
+const ONE_METADATA: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+
+pub(super) struct Reader {
+    connection: Connection,
+    pub catalog: Catalog,
+    pub default_namespace: String,
+    /// Each group and version whose discovery fails, and how.
+    pub failing: Vec<(String, String, String)>,
+    /// What could not be read, by cause.
+    gaps: RefCell<BTreeMap<String, BTreeSet<String>>>,
+    scopes: RefCell<BTreeMap<Option<String>, Rc<Listing>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Listing {
+    pub items: Vec<Arc<Item>>,
+    /// The kinds that the server fails to list in their preferred version, and how.
+    pub failures: Vec<(Arc<Kind>, String)>,
+    /// The positions of the items that name each uid as an owner.
+    pub dependents: BTreeMap<String, Vec<usize>>,
+    /// Whether nothing was kept from view.
+    pub is_complete: bool,
+}
+
+impl Reader {
+    pub async fn open(question: &Question<'_>) -> Result<Self, Failure> {
+        let load = async {
+            let kubeconfig =
+                question.kubeconfig.map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
+            let context = question.context.map(str::to_owned);
+            Config::from_custom_kubeconfig(
+                kubeconfig,
+                &KubeConfigOptions { context, ..Default::default() },
+            )
+            .await
+        };
+        let mut config = load.await.map_err(|cause| {
+            Failure::new(Fault::Input, format!("cannot load the kubeconfig: {}", chain(&cause)))
+        })?;
+        config.connect_timeout = Some(CONNECT_LIMIT);
+        let (server, default_namespace) =
+            (config.cluster_url.to_string(), config.default_namespace.clone());
+        let connection =
+            Connection::open(config).map_err(|cause| Failure::new(Fault::Backend, cause))?;
+        let discovery = reading::discover(&connection).await.map_err(|cause| {
+            Failure::new(Fault::Backend, format!("cannot use the API server at {server}: {cause}"))
+        })?;
+        let failures = discovery.failures.into_iter();
+        Ok(Self {
+            connection,
+            catalog: Catalog::of(discovery.kinds),
+            default_namespace,
+            failing: failures
+                .map(|(group, version, how)| (group, version, how.to_string()))
+                .collect(),
+            gaps: RefCell::default(),
+            scopes: RefCell::default(),
+        })
+    }
+
+    /// A line for each cause of something not being read.
+    pub fn gaps(&self) -> Vec<String> {
+        const MOST_NAMED: usize = 8;
+        let line = |(cause, subjects): (&String, &BTreeSet<String>)| {
+            let named = Vec::from_iter(subjects.iter().take(MOST_NAMED).cloned()).join(", ");
+            match subjects.len().saturating_sub(MOST_NAMED) {
+                0 => format!("{named}: {cause}"),
+                more => format!("{named} and {more} more: {cause}"),
+            }
+        };
+        self.gaps.borrow().iter().map(line).collect()
+    }
+
+    pub fn note_gap(&self, subject: String, cause: String) {
+        self.gaps.borrow_mut().entry(cause).or_default().insert(subject);
+    }
+
+    fn note_error(&self, resource: &Resource, error: &CallError) {
+        let is_denied = error.is(StatusCode::FORBIDDEN);
+        let cause = if is_denied { "RBAC does not allow it".to_owned() } else { error.to_string() };
+        self.note_gap(resource.to_string(), cause);
+    }
+
+    /// One object's metadata, if it exists. It is tried in each version, since conversion can fail.
+    pub async fn item(&self, kind: &Arc<Kind>, key: &Key) -> Result<Option<Arc<Item>>, CallError> {
+        let read = async |version: &str| match reading::patiently(
+            &self.connection,
+            &key.path(version),
+            ONE_METADATA,
+        )
+        .await
+        {
+            Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
+            object => Ok(Item::read(kind, version, &object?)),
+        };
+        match in_any_version(kind, read).await {
+            (Some(found), _) => Ok(found),
+            (None, error) => error.map_or(Ok(None), Err),
+        }
+    }
+
+    /// A whole object: `Some(None)` if there is none, and `None` if that is not known.
+    pub async fn whole(&self, key: &Key, version: &str) -> Option<Option<Value>> {
+        let found = self.connection.find(&key.path(version)).await;
+        found.inspect_err(|error| self.note_error(&key.resource, error)).ok()
+    }
+
+    /// Whole objects, of a kind that has few. `query` is empty or ends in `&`.
+    pub async fn wholes(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        query: &str,
+    ) -> Option<Vec<Value>> {
+        let uri = format!("{}?{query}", resource.path("v1", namespace, None));
+        let all = reading::pages(&self.connection, &uri, JSON, |object| Some(object.clone())).await;
+        all.inspect_err(|error| self.note_error(resource, error)).ok()
+    }
+
+    /// Everything in a namespace, or with `None` in the cluster, but Events.
+    pub async fn scope(&self, namespace: Option<&str>) -> Rc<Listing> {
+        let scope = namespace.map(str::to_owned);
+        if let Some(known) = self.scopes.borrow().get(&scope) {
+            return Rc::clone(known);
+        }
+        for (group, version, how) in &self.failing {
+            self.note_gap(format!("the kinds of {group}/{version}"), how.clone());
+        }
+        let kinds = self.catalog.kinds().iter();
+        let kinds = kinds
+            .filter(|kind| !kind.resource.is_events() && (kind.namespaced || namespace.is_none()));
+        let listing = Rc::new(self.list(kinds, namespace).await);
+        self.scopes.borrow_mut().insert(scope, Rc::clone(&listing));
+        listing
+    }
+
+    pub async fn list<'k>(
+        &self,
+        kinds: impl Iterator<Item = &'k Arc<Kind>>,
+        namespace: Option<&str>,
+    ) -> Listing {
+        let one = async |kind: &'k Arc<Kind>| {
+            let read = async |version: &str| {
+                let uri = kind.resource.path(version, namespace, None) + "?";
+                let read = |object: &Value| Item::read(kind, version, object);
+                reading::pages(&self.connection, &uri, METADATA_ONLY, read).await
+            };
+            (kind, in_any_version(kind, read).await)
+        };
+        let lists: Vec<_> = stream::iter(kinds).map(one).buffered(AT_ONCE).collect().await;
+        let mut listing = Listing { is_complete: true, ..Listing::default() };
+        for (kind, (items, error)) in lists {
+            if let (None, Some(error)) = (&items, &error) {
+                self.note_error(&kind.resource, error);
+                listing.is_complete = false;
+            }
+            let failure = error.filter(|error| !error.is(StatusCode::FORBIDDEN));
+            listing.failures.extend(failure.map(|error| (Arc::clone(kind), error.to_string())));
+            listing.items.extend(items.into_iter().flatten());
+        }
+        for (position, item) in listing.items.iter().enumerate() {
+            for uid in
+                BTreeSet::from_iter(item.meta.owner_references.iter().map(|owner| &owner.uid))
+            {
+                listing.dependents.entry(uid.clone()).or_default().push(position);
+            }
+        }
+        listing
+    }
+}
+
+/// The first reading that succeeds, and the preferred version's error.
+async fn in_any_version<T>(
+    kind: &Kind,
+    read: impl AsyncFn(&str) -> Result<T, CallError>,
+) -> (Option<T>, Option<CallError>) {
+    let error = match read(&kind.version).await {
+        Ok(found) => return (Some(found), None),
+        Err(error) => error,
+    };
+    let others = kind.statuses.keys().filter(|version| **version != kind.version);
+    for version in others.filter(|_| !error.is(StatusCode::FORBIDDEN)) {
+        if let Ok(found) = read(version).await {
+            return (Some(found), Some(error));
+        }
+    }
+    (None, Some(error))
+}

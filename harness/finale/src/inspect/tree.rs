@@ -1,0 +1,215 @@
+//! Draws a diagnosis.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    diagnosis::{Diagnosis, Hold, Node, Operation, Wait},
+    item::Item,
+};
+use crate::report::plural;
+
+/// More objects than this that are held alike share an entry.
+const MOST_ALIKE: usize = 3;
+const MOST_SIBLINGS: usize = 15;
+
+struct Branch {
+    text: String,
+    below: Vec<Branch>,
+}
+
+/// The tree, and what could not be read.
+pub(super) fn draw(diagnosis: &Diagnosis) -> Vec<String> {
+    let root = &diagnosis.root;
+    let mut top = object(root);
+    if let Some(since) = &root.item.meta.deletion_timestamp {
+        top.text = format!("{} has been deleting since {since}{}", root.item.label(), age(since));
+    }
+    let containers = diagnosis.containers.iter().filter(|container| container.meta.deleting());
+    top.below.extend(
+        containers.map(|it| leaf(format!("{} is deleting too, and waits for it", it.label()))),
+    );
+    let mut lines = vec![top.text];
+    write(&top.below, "", &mut lines);
+    let gaps = Some(&diagnosis.gaps).filter(|gaps| !gaps.is_empty());
+    let gaps = gaps.map(|gaps| format!("Not read, so there may be more:\n  {}", gaps.join("\n  ")));
+    [lines.join("\n")].into_iter().chain(gaps).collect()
+}
+
+fn age(since: &str) -> String {
+    let elapsed = since.parse().map(|since| Timestamp::now().duration_since(since).as_mins());
+    match elapsed.ok().and_then(|minutes| u64::try_from(minutes).ok()) {
+        Some(minutes @ 1..) => {
+            format!(" ({})", humantime::format_duration(Duration::from_mins(minutes)))
+        }
+        _ => String::new(),
+    }
+}
+
+fn write(branches: &[Branch], indent: &str, lines: &mut Vec<String>) {
+    for (position, branch) in branches.iter().enumerate() {
+        let (joint, rail) =
+            if position + 1 == branches.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        lines.push(format!("{indent}{joint}{}", branch.text.replace('\n', " ")));
+        write(&branch.below, &format!("{indent}{rail}"), lines);
+    }
+}
+
+fn leaf(text: String) -> Branch {
+    Branch { text, below: Vec::new() }
+}
+
+fn object(node: &Node) -> Branch {
+    let Node { item, holds } = node;
+    let state = match holds[..] {
+        [Hold::Repeat] => return leaf(format!("{} (shown above)", item.label())),
+        [Hold::Cycle] => {
+            return leaf(format!("{}, which is above: they wait for each other", item.label()));
+        }
+        [Hold::TooDeep] => return leaf(format!("{} (not followed further)", item.label())),
+        [] if item.meta.deleting() => "is deleting, and nothing holds it".to_owned(),
+        _ if item.meta.deleting() => "is deleting".to_owned(),
+        _ => undeleted(item),
+    };
+    Branch {
+        text: format!("{} {state}", item.label()),
+        below: holds.iter().filter_map(hold).collect(),
+    }
+}
+
+fn undeleted(item: &Item) -> String {
+    match &item.meta.finalizers[..] {
+        [] => "has not been deleted".to_owned(),
+        names => format!("has not been deleted, and would then wait for {}", names.join(", ")),
+    }
+}
+
+fn hold(hold: &Hold) -> Option<Branch> {
+    Some(leaf(match hold {
+        Hold::Wait { on, objects, obstacles } => return Some(wait(*on, objects, obstacles)),
+        Hold::Finalizer { name, managers } if managers.is_empty() => {
+            format!("finalizer {name}, with no field manager on record")
+        }
+        Hold::Finalizer { name, managers } => {
+            format!(
+                "finalizer {name}, set by {}",
+                Vec::from_iter(managers.iter().cloned()).join(" and ")
+            )
+        }
+        Hold::SpecFinalizer(name) => format!("spec.finalizers {name}"),
+        Hold::GracePeriod { seconds, node } => {
+            let node =
+                node.as_ref().map_or("its node".to_owned(), |name| format!("the node {name}"));
+            format!("a grace period of {seconds}s, which the kubelet of {node} has to end")
+        }
+        Hold::Webhook(webhook, operation) => {
+            let write = match operation {
+                Operation::Update | Operation::Finalize => "any update",
+                Operation::Delete => "its deletion",
+            };
+            let is_conditional = webhook.entry["matchConditions"][0].is_object();
+            let scope = if is_conditional { " that meets its matchConditions" } else { "" };
+            let subject = format!(
+                "the webhook {} of {}/{}",
+                webhook.name(),
+                webhook.kind,
+                webhook.configuration
+            );
+            match &webhook.fault {
+                Some(fault) => format!("{subject} fails {write}{scope}: {fault}"),
+                None => {
+                    format!("{subject} must allow {write}{scope}; whether it answers is not known")
+                }
+            }
+        }
+        Hold::Api { group, version, cause, .. } => {
+            format!("discovery fails for APIService/{version}.{group}: {cause}")
+        }
+        Hold::Unreadable { kind, cause, converts: true } => {
+            format!(
+                "the conversion webhook of CustomResourceDefinition/{} fails: {cause}",
+                kind.resource
+            )
+        }
+        Hold::Unreadable { kind, cause, converts: false } => {
+            format!("{} cannot be listed: {cause}", kind.resource)
+        }
+        Hold::Reported(condition) => {
+            format!("its condition {} says: {}", condition.name, condition.message)
+        }
+        Hold::Cycle | Hold::Repeat | Hold::TooDeep => return None,
+    }))
+}
+
+fn wait(on: Wait, objects: &[Node], obstacles: &[Hold]) -> Branch {
+    let (list, awaited) = match on {
+        Wait::Content => ("spec.finalizers", "its content to go"),
+        Wait::Instances => ("finalizer", "every object of the kind to go"),
+        Wait::Dependents => ("finalizer", "its blocking dependents to go"),
+        Wait::Orphaning => ("finalizer", "its dependents to be released"),
+    };
+    let mut below = Vec::from_iter(obstacles.iter().filter_map(hold));
+    let shown = objects
+        .iter()
+        .filter(|it| on == Wait::Dependents || !matches!(it.holds[..], [Hold::Repeat]));
+    let draw = |node: &Node| match on {
+        Wait::Orphaning => {
+            Branch { text: format!("{} still refers to it", node.item.label()), ..object(node) }
+        }
+        _ => object(node),
+    };
+    below.extend(siblings(shown, draw));
+    let count = match objects.len() {
+        0 => "none found".to_owned(),
+        count => plural(count as u64, "object"),
+    };
+    Branch { text: format!("{list} {} waits for {awaited} ({count})", on.finalizer()), below }
+}
+
+fn siblings<'a>(
+    nodes: impl Iterator<Item = &'a Node>,
+    draw: impl Fn(&Node) -> Branch,
+) -> Vec<Branch> {
+    let (mut branches, mut left_out) = (Vec::new(), 0);
+    for group in alike(nodes) {
+        if branches.len() >= MOST_SIBLINGS {
+            left_out += group.len();
+        } else if group.len() <= MOST_ALIKE {
+            branches.extend(group.into_iter().map(&draw));
+        } else {
+            let mut first = draw(group[0]);
+            first.text += &format!(" (and {} more like it)", group.len() - 1);
+            branches.push(first);
+        }
+    }
+    branches.extend((left_out > 0).then(|| leaf(format!("and {left_out} more"))));
+    branches
+}
+
+/// Groups the objects that are held in the same way. The stuck come first.
+pub(super) fn alike<'a>(nodes: impl Iterator<Item = &'a Node>) -> Vec<Vec<&'a Node>> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for node in nodes {
+        groups.entry((!node.is_stuck(), likeness(node))).or_default().push(node);
+    }
+    groups.into_values().collect()
+}
+
+fn likeness(node: &Node) -> String {
+    let Item { kind, meta, managers, .. } = &*node.item;
+    let holds = node.all_holds().map(|hold| match hold {
+        Hold::Webhook(webhook, _) => webhook.name().to_owned(),
+        Hold::Wait { objects, .. } => {
+            String::from_iter(std::collections::BTreeSet::from_iter(objects.iter().map(likeness)))
+        }
+        other => format!("{:?}", std::mem::discriminant(other)),
+    });
+    format!(
+        "{} {} {:?} {managers:?} [{}]",
+        kind.qualified(),
+        meta.deleting(),
+        meta.finalizers,
+        String::from_iter(holds)
+    )
+}
