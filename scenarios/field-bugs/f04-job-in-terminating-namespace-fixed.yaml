@@ -1,7 +1,7 @@
 version: 1
 description: >-
-  F04, fixed. The cleanup Job runs in the operator's namespace, which is not being deleted. This is
-  one possible fix, and not the project's. https://github.com/ray-project/kuberay/issues/3388
+  F04, fixed. When the Job is refused, the operator clears Redis itself. This is one possible fix,
+  and not the project's. https://github.com/ray-project/kuberay/issues/3388
 setup:
   - manifests/kuberay.yaml
   - {apiVersion: v1, kind: Namespace, metadata: {name: ray}}
@@ -14,10 +14,11 @@ actors:
       - apply:
           apiVersion: batch/v1
           kind: Job
-          metadata: {name: clear-redis, namespace: default}
+          metadata: {name: clear-redis, namespace: ray}
           spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: redis}]}}}
-        allow: AlreadyExists
-      - expect: {Job/default/clear-redis: {matches: {status: {succeeded: 1}}}}
+        allow: Forbidden
+        otherwise: [{delete: ConfigMap/redis-keys, allow: NotFound}]
+      - expect: {ConfigMap/redis-keys: gone}
   - name: job-runner
     watch: Job/*/clear-redis
     steps:

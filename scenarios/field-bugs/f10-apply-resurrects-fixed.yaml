@@ -5,7 +5,6 @@ description: >-
 actors:
   - name: controller
     watch: Pod/web
-    with: {resync: ConfigMap/resync}
     steps:
       - patch:
           object: Pod/web
@@ -21,6 +20,6 @@ steps:
     name: stale
   - delete: Pod/web
   - expect: {Pod/web: gone}
-  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: resync}} # The duplicate event.
+  - resync: controller # The duplicate event.
   - release: stale
   - expect: {Pod/web: gone}

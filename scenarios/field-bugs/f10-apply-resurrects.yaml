@@ -7,7 +7,6 @@ knownBug: {check: expect, object: Pod/default/web}
 actors:
   - name: controller
     watch: Pod/web
-    with: {resync: ConfigMap/resync}
     steps:
       - patch:
           object: Pod/web
@@ -22,7 +21,7 @@ steps:
     name: stale
   - delete: Pod/web
   - expect: {Pod/web: gone}
-  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: resync}} # The duplicate event.
+  - resync: controller # The duplicate event.
   - release: stale
   - expect: {Pod/web: gone}
     within: 2s

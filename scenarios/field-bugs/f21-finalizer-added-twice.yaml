@@ -7,7 +7,6 @@ actors:
   - {name: first, watch: Pod/web, finalizer: example.com/first}
   - name: second
     watch: Pod/web
-    with: {resync: ConfigMap/resync}
     when: has(object.metadata.finalizers) && !('example.com/second' in object.metadata.finalizers)
     steps:
       - patch:
@@ -19,7 +18,7 @@ steps:
     name: stale
   - apply: {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: main, image: web}]}}
   - expect: {Pod/web: {finalizers: [example.com/first, example.com/second]}}
-  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: resync}} # The second reconcile.
+  - resync: second # The second reconcile.
   - release: stale
   - expect: {Pod/web: {finalizers: [example.com/first, example.com/second]}}
     within: 2s
