@@ -13,6 +13,7 @@ use crate::Timers;
 use crate::collection::Collection;
 use crate::error::status_code;
 use crate::object::{Key, Observed};
+use crate::progress::{self, CacheState, Progress};
 
 type Objects<T> = BTreeMap<Key, Arc<T>>;
 
@@ -43,6 +44,7 @@ impl<T: Observed> Cache<T> {
             failures: 0,
             failed: false,
         };
+        reflector.tell(CacheState::Listing);
         let keys = stream::unfold(reflector, |mut reflector| async move {
             Some((stream::iter(reflector.step().await), reflector))
         });
@@ -115,6 +117,7 @@ impl<T: Observed, F: Fn(Option<&T>, Option<&T>) -> Option<Key>> Reflector<T, F> 
             }
             Event::InitDone => {
                 let listed = std::mem::take(&mut self.relisted);
+                self.tell(CacheState::Synced);
                 return self.replace(listed);
             }
             Event::Apply(wire) => return self.update(Arc::new(T::observe(wire)), true),
@@ -124,7 +127,9 @@ impl<T: Observed, F: Fn(Option<&T>, Option<&T>) -> Option<Key>> Reflector<T, F> 
     }
 
     fn update(&mut self, object: Arc<T>, exists: bool) -> Vec<Key> {
-        self.failures = 0;
+        if std::mem::take(&mut self.failures) > 0 {
+            self.tell(CacheState::Synced);
+        }
         let key = &object.meta().key;
         let mut old = None;
         self.objects.send_modify(|objects| {
@@ -148,6 +153,15 @@ impl<T: Observed, F: Fn(Option<&T>, Option<&T>) -> Option<Key>> Reflector<T, F> 
         keys
     }
 
+    fn resource(&self) -> String {
+        let resource = self.collection.resource();
+        format!("{}.{}", resource.plural, resource.group).trim_end_matches('.').to_owned()
+    }
+
+    fn tell(&self, state: CacheState) {
+        progress::tell(Progress::Cache { resource: &self.resource(), state });
+    }
+
     fn recover(&mut self, error: &watcher::Error) -> Vec<Key> {
         use watcher::Error::{InitialListFailed, WatchStartFailed};
         self.failed = true;
@@ -157,12 +171,17 @@ impl<T: Observed, F: Fn(Option<&T>, Option<&T>) -> Option<Key>> Reflector<T, F> 
             InitialListFailed(cause) | WatchStartFailed(cause)
                 if status_code(cause) == Some(404) =>
             {
-                tracing::warn!(kind, "waiting for the kind's definition to be installed");
+                let crd = self.resource();
+                tracing::warn!(kind, "waiting for the CRD {crd} to be installed");
+                self.tell(CacheState::NotInstalled);
                 self.events = events::<T>(&self.collection);
                 self.replace(Objects::new())
             }
             _ => {
                 tracing::warn!(kind, %error, "watch failed");
+                if matches!(error, InitialListFailed(_) | WatchStartFailed(_)) {
+                    self.tell(CacheState::Failing);
+                }
                 Vec::new()
             }
         }

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::error::{Error, found};
 use crate::object::{Key, Meta, MetadataOnly, Observed};
+use crate::progress::{Action, tell_write};
 
 const PAGE_SIZE: u32 = 500;
 /// How many requests one pass may have in flight.
@@ -118,7 +119,9 @@ impl Collection {
         let key = Key::of(&object.metadata);
         let api = self.api::<DynamicObject>(&key.namespace)?;
         let reply = api.replace_status(&segment(&key.name)?, &PostParams::default(), object).await;
-        reply.map_err(|error| self.failed("update the status of", &key, error))
+        let written = reply.map_err(|error| self.failed("update the status of", &key, error))?;
+        tell_write(Action::UpdateStatus, &self.resource.kind, &key);
+        Ok(written)
     }
 
     /// Deletes whatever has this name now. It is no error if nothing has.
@@ -135,7 +138,10 @@ impl Collection {
     async fn delete_with(&self, key: &Key, params: DeleteParams) -> Result<(), Error> {
         let api = self.api::<DynamicObject>(&key.namespace)?;
         let reply = api.delete(&segment(&key.name)?, &params).await;
-        found(reply.map_err(|error| self.failed("delete", key, error))).map(drop)
+        if found(reply.map_err(|error| self.failed("delete", key, error)))?.is_some() {
+            tell_write(Action::Delete, &self.resource.kind, key);
+        }
+        Ok(())
     }
 
     pub(crate) async fn delete_all(&self, namespace: &str) -> Result<(), Error> {

@@ -12,15 +12,22 @@ use crate::cache::Cache;
 use crate::collection::Collection;
 use crate::error::{Error, found};
 use crate::object::{Key, Meta, Observed};
+use crate::progress::{Action, tell_write};
 
 /// Appends `finalizer`. An object that has gone is a 404.
 pub(crate) async fn add(kind: &Collection, seen: &Meta, finalizer: &str) -> Result<(), Error> {
-    set(kind, seen, seen.with(finalizer)).await
+    set(kind, seen, seen.with(finalizer)).await?;
+    tell_write(Action::AddFinalizer(finalizer), &kind.resource().kind, &seen.key);
+    Ok(())
 }
 
 /// Removes every copy of `finalizer` and keeps the order of the rest. The object may have gone.
 pub(crate) async fn remove(kind: &Collection, seen: &Meta, finalizer: &str) -> Result<(), Error> {
     match set(kind, seen, seen.without(finalizer)).await {
+        Ok(()) => {
+            tell_write(Action::RemoveFinalizer(finalizer), &kind.resource().kind, &seen.key);
+            Ok(())
+        }
         // Forcing a namespace away strands its held objects, which then refuse writes with a 404.
         Err(error) if !seen.key.namespace.is_empty() && error.is_about_namespace() => Err(error),
         result => found(result).map(drop),

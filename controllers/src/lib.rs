@@ -25,11 +25,13 @@ mod events;
 mod finalizer;
 mod kinds;
 mod object;
+mod progress;
 mod queue;
 #[cfg(test)]
 mod testing;
 mod timers;
 
+pub use progress::{Action, CacheState, Progress, with_progress};
 pub use timers::Timers;
 
 /// Which of a controller's two behaviours runs.

@@ -15,10 +15,12 @@ use kube::api::ObjectMeta;
 use kube::runtime::controller::{self, Action, applier};
 use kube::runtime::reflector::{ObjectRef, store::Writer};
 use kube::runtime::watcher::Event;
+use tokio::time::Instant;
 
 use crate::Timers;
 use crate::error::Error;
 use crate::object::Key;
+use crate::progress::{self, Progress};
 
 /// When a key needs another pass, if nothing triggers one sooner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +70,10 @@ fn passes<R: Reconciler>(
         async move {
             let key = Key::of(&ticket.0);
             lock(&tickets).begin(&key);
-            let next = reconciler.pass(&key).await.unwrap_or_else(|error| {
+            let began = Instant::now();
+            let outcome = reconciler.pass(&key).await;
+            progress::tell(Progress::Pass { took: began.elapsed(), failed: outcome.is_err() });
+            let next = outcome.unwrap_or_else(|error| {
                 tracing::warn!(%key, %error, "pass failed");
                 Next::Backoff
             });
@@ -89,11 +94,11 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 struct Tickets {
     store: Writer<Ticket>,
-    open: BTreeMap<Key, Progress>,
+    open: BTreeMap<Key, Standing>,
 }
 
 #[derive(Default)]
-struct Progress {
+struct Standing {
     triggered: bool,
     failures: u32,
 }
@@ -102,33 +107,33 @@ impl Tickets {
     fn trigger(&mut self, key: Key) -> ObjectRef<Ticket> {
         let ticket = Ticket::new(&key);
         let request = ObjectRef::from_obj(&ticket);
-        let progress = self.open.entry(key).or_insert_with(|| {
+        let standing = self.open.entry(key).or_insert_with(|| {
             self.store.apply_watcher_event(&Event::Apply(ticket));
-            Progress::default()
+            Standing::default()
         });
-        progress.triggered = true;
+        standing.triggered = true;
         request
     }
 
     fn begin(&mut self, key: &Key) {
-        if let Some(progress) = self.open.get_mut(key) {
-            progress.triggered = false;
+        if let Some(standing) = self.open.get_mut(key) {
+            standing.triggered = false;
         }
     }
 
     fn end(&mut self, key: Key, next: Next, timers: Timers) -> Action {
-        let Some(progress) = self.open.get_mut(&key) else { return Action::await_change() };
+        let Some(standing) = self.open.get_mut(&key) else { return Action::await_change() };
         match next {
-            Next::Backoff => Action::requeue(timers.retry.next(&mut progress.failures)),
+            Next::Backoff => Action::requeue(timers.retry.next(&mut standing.failures)),
             Next::Soon => {
-                Action::requeue(timers.retry.next(&mut progress.failures).min(timers.revisit))
+                Action::requeue(timers.retry.next(&mut standing.failures).min(timers.revisit))
             }
             Next::After(delay) => {
-                progress.failures = 0;
+                standing.failures = 0;
                 Action::requeue(delay)
             }
-            Next::Idle if progress.triggered => {
-                progress.failures = 0;
+            Next::Idle if standing.triggered => {
+                standing.failures = 0;
                 Action::await_change()
             }
             Next::Idle => {

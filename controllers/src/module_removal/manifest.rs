@@ -1,6 +1,7 @@
 //! The list of a module's objects.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use kube::api::{ApiResource, GroupVersionKind};
@@ -19,6 +20,9 @@ pub struct Manifest {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ManifestError {
+    /// The file cannot be read, or is not text.
+    #[error("cannot read the manifest: {0}")]
+    Read(#[source] std::io::Error),
     /// The text is not YAML.
     #[error("the manifest is not valid YAML: {0}")]
     Yaml(#[source] Box<dyn std::error::Error + Send + Sync>),
@@ -33,6 +37,19 @@ pub enum ManifestError {
 }
 
 impl Manifest {
+    /// Reads a file as [`Manifest::parse`] reads text.
+    ///
+    /// # Errors
+    ///
+    /// Also fails if the file cannot be read.
+    pub fn read(path: &Path) -> Result<Self, ManifestError> {
+        let bytes = std::fs::read(path).map_err(ManifestError::Read)?;
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, false) => Self::parse(&text),
+            _ => Err(ManifestError::Read(std::io::Error::other("it is not valid UTF-8"))),
+        }
+    }
+
     /// Reads YAML documents, each an object or a `List` of objects. Empty ones are skipped.
     ///
     /// # Errors

@@ -1,11 +1,9 @@
 //! The `finale` command.
 
-mod controllers;
-
 /// A simulated run spends a quarter of its time in the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    controllers::harness().main()
+    finale_cli::harness().main()
 }

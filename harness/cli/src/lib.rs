@@ -28,7 +28,8 @@ macro_rules! controller {
     }};
 }
 
-pub(crate) fn harness() -> Harness {
+/// A harness with the five controllers, to which a program can add its own.
+pub fn harness() -> Harness {
     Harness::new()
         .controller("app-release", |settings| {
             controller!(app_release, Default::default(), settings)
@@ -67,9 +68,8 @@ fn removal(settings: &Settings<'_>) -> Result<Controller, Error> {
     }
     let Options { manifest, strategy } = settings.options()?;
     let path = settings.path(manifest);
-    let in_file = |cause: &dyn std::error::Error| format!("{}: {cause}", path.display());
-    let text = std::fs::read_to_string(&path).map_err(|cause| in_file(&cause))?;
-    let manifest = module_removal::Manifest::parse(&text).map_err(|cause| in_file(&cause))?;
+    let manifest = module_removal::Manifest::read(&path)
+        .map_err(|cause| format!("{}: {cause}", path.display()))?;
     let mut config = module_removal::Config::new(manifest);
     config.strategy = strategy;
     controller!(module_removal, config, settings)

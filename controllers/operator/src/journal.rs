@@ -1,0 +1,66 @@
+//! Turns what a controller does into logs, metrics and readiness.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use finale_controllers::{Action, Progress};
+
+use crate::{metrics::Metrics, readiness::Readiness};
+
+pub(crate) struct Journal {
+    pub controller: String,
+    pub metrics: Arc<Metrics>,
+    pub readiness: Readiness,
+    /// In a dry run, the writes logged so far. None takes effect, so each is tried again and again.
+    pub rehearsed: Option<Mutex<HashSet<String>>>,
+}
+
+impl Journal {
+    pub fn note(&self, progress: Progress<'_>) {
+        let controller = || ("controller", self.controller.clone());
+        match progress {
+            Progress::Pass { took, failed, .. } => {
+                let result = ("result", if failed { "error" } else { "success" }.to_owned());
+                self.metrics.passes.get_or_create(&[controller(), result]).inc();
+                self.metrics
+                    .pass_seconds
+                    .get_or_create(&[controller()])
+                    .observe(took.as_secs_f64());
+            }
+            Progress::Write { action, kind, namespace, name, .. } => {
+                self.write(action, kind, namespace, name)
+            }
+            Progress::Cache { resource, state, .. } => {
+                self.readiness.cache(&self.controller, resource, state)
+            }
+            _ => {}
+        }
+    }
+
+    fn write(&self, action: Action<'_>, kind: &str, namespace: &str, name: &str) {
+        let (action, finalizer, [done, undone]) = match action {
+            Action::AddFinalizer(name) => {
+                ("add-finalizer", Some(name), ["added a finalizer", "would add a finalizer"])
+            }
+            Action::RemoveFinalizer(name) => (
+                "remove-finalizer",
+                Some(name),
+                ["removed a finalizer", "would remove a finalizer"],
+            ),
+            Action::Delete => ("delete", None, ["deleted an object", "would delete an object"]),
+            _ => ("update-status", None, ["updated a status", "would update a status"]),
+        };
+        let Some(rehearsed) = &self.rehearsed else {
+            let labels = [("controller", self.controller.clone()), ("action", action.to_owned())];
+            self.metrics.writes.get_or_create(&labels).inc();
+            return tracing::info!(action, kind, namespace, name, finalizer, "{done}");
+        };
+        let write = format!("{action} {kind} {namespace} {name} {finalizer:?}");
+        if rehearsed.lock().unwrap_or_else(PoisonError::into_inner).insert(write) {
+            // Above the default level, since it is all that a dry run is for.
+            tracing::warn!(action, kind, namespace, name, finalizer, "dry run: {undone}");
+        }
+    }
+}
