@@ -21,6 +21,7 @@ macro_rules! controller {
         config.behavior = match $settings.behavior() {
             finale::Behavior::Hardened => Behavior::Hardened,
             finale::Behavior::Original => Behavior::Original,
+            other => return Err(format!("it has no behavior {other:?}").into()),
         };
         let (crds, finalizers) = (config.crds(), config.finalizers());
         let controller = Controller::new(move |client| $module::run(client, config.clone()));

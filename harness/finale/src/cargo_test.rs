@@ -14,7 +14,7 @@ use crate::{
     play::Backend,
     report::inert,
     scenario::{find, source::Source},
-    verdict::{self, Baseline, Job, Verdict},
+    verdict::{self, Job, Verdict},
 };
 
 pub(crate) fn main(registry: &Registry, folder: &Path) -> ExitCode {
@@ -24,20 +24,10 @@ pub(crate) fn main(registry: &Registry, folder: &Path) -> ExitCode {
     if matches!(backend, Ok(Backend::Sim | Backend::Real(Real::Cluster { .. }))) {
         arguments.test_threads = Some(1);
     }
-    let trials =
-        find::scenarios(&[folder.to_owned()]).into_iter().enumerate().map(|(index, source)| {
-            match source {
-                Ok(source) => {
-                    let (registry, backend) = (registry.clone(), backend.clone());
-                    Trial::test(test_name(&source.path, folder), move || {
-                        test(&source, &registry, &backend?)
-                    })
-                }
-                Err(problem) => {
-                    Trial::test(format!("unreadable_{index}"), move || Err(problem.into()))
-                }
-            }
-        });
+    let trials = find::scenarios(&[folder.to_owned()]).into_iter().map(|(path, source)| {
+        let (registry, backend) = (registry.clone(), backend.clone());
+        Trial::test(test_name(&path, folder), move || test(&source?, &registry, &backend?))
+    });
     let conclusion = libtest_mimic::run(&arguments, trials.collect());
     interrupt::exit_status().map_or(conclusion.exit_code(), ExitCode::from)
 }
@@ -83,21 +73,14 @@ fn test(source: &Arc<Source>, registry: &Registry, backend: &Backend) -> Result<
         return Err("interrupted".into());
     }
     let plan = Plan::load(source, registry, backend.kinds())?;
-    let job = Job {
-        plan: &plan,
-        backend,
-        seed: 0,
-        baseline: Baseline::None,
-        verbose: true,
-        traced: false,
-    };
+    let job = Job { verbose: true, ..Job::new(&plan, backend) };
     let mut verdict = Verdict::default();
     verdict::of_each(&[job], 1, |_, reached| {
         verdict = reached;
         ControlFlow::Continue(())
     });
     verdict.warnings.iter().for_each(|warning| eprintln!("warning: {}", inert(warning)));
-    let story = inert(&verdict.explanation);
+    let story = inert(&verdict.story.to_string());
     let Some(end_state) = verdict.end_state else { return Err(story.into()) };
     if !plan.snapshot {
         return Ok(());

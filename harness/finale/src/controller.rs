@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::plan::Program;
+use crate::{plan::Program, spelling};
 
 /// Any error, so that `?` works on whatever a controller's set-up calls.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -35,6 +35,7 @@ pub(crate) type Task = Arc<dyn Fn(kube::Client) -> LocalBoxFuture<'static, Strin
 /// Which of a controller's behaviours a scenario asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Behavior {
     /// With its known races closed.
     #[default]
@@ -83,8 +84,15 @@ impl<'a> Settings<'a> {
         self.options_read.set(true);
         let mut unknown = None;
         let given = serde_json::to_value(self.options)?;
-        let options = serde_ignored::deserialize(given, |path| unknown = Some(path.to_string()))?;
-        unknown.map_or(Ok(options), |name| Err(format!("unknown option `{name}`").into()))
+        let options = serde_ignored::deserialize(given, |path| unknown = Some(path.to_string()));
+        let known = spelling::fields::<T>();
+        let misspelt =
+            self.options.keys().find(|key| !known.is_empty() && !known.contains(&key.as_str()));
+        match (misspelt, unknown) {
+            (Some(key), _) => Err(spelling::unknown("option", key, known).into()),
+            (None, Some(path)) => Err(format!("unknown option `{path}`").into()),
+            (None, None) => Ok(options?),
+        }
     }
 
     /// Resolves a path that the scenario gives relative to itself.

@@ -21,6 +21,11 @@ pub(crate) fn listen() -> std::io::Result<()> {
     Ok(())
 }
 
+pub(crate) fn note_lost_output() {
+    const SIGPIPE: usize = 13;
+    let _ = SIGNAL.compare_exchange(0, SIGPIPE, Ordering::Relaxed, Ordering::Relaxed);
+}
+
 pub(crate) fn requested() -> bool {
     exit_status().is_some()
 }

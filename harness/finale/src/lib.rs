@@ -14,6 +14,7 @@
 
 mod api;
 mod backend;
+mod bench;
 mod cargo_test;
 mod cel;
 mod check;
@@ -26,10 +27,12 @@ mod history;
 mod inspect;
 mod interrupt;
 mod isolation;
+mod memory;
 mod panics;
 mod plan;
 mod play;
 mod report;
+mod results;
 mod scenario;
 mod serve;
 mod simulator;

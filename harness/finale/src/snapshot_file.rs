@@ -2,16 +2,19 @@
 
 use std::{fs, io, path::Path};
 
-use crate::scenario::{find::snapshot_of, source::Problem};
+use crate::scenario::{
+    find::snapshot_of,
+    source::{Problem, read_text},
+};
 
 /// The stored end state of a scenario, if it has one.
 pub(crate) fn read(scenario: &Path) -> Result<Option<String>, Problem> {
     let path = snapshot_of(scenario);
-    let text = match fs::read_to_string(&path) {
+    let text = match read_text(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         text => text.map_err(|error| Problem::in_file(&path, error))?,
     };
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_end);
+    let mut lines = text.lines().map(str::trim_end);
     if lines.next() != Some("---") || !lines.any(|line| line == "---") {
         return Err(Problem::in_file(
             &path,

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeSet,
     ops::ControlFlow,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -15,10 +16,12 @@ use crate::{
         known_bug::Signatures,
         snapshot::{self, Names},
     },
+    controller::Registry,
     isolation,
-    plan::Plan,
+    plan::{Kinds, Plan},
     play::{self, Backend, Run, Variation},
-    report,
+    report::{self, Error, Story},
+    scenario::source::Source,
 };
 
 /// What a run's end state is held against.
@@ -44,7 +47,8 @@ pub(crate) struct Job<'a> {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Verdict {
     pub fault: Option<Fault>,
-    pub explanation: String,
+    /// Of a run that passed, only if asked for.
+    pub story: Story,
     pub warnings: Vec<String>,
     /// The end state, if every step passed.
     pub end_state: Option<String>,
@@ -53,8 +57,8 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
-    pub fn failed(fault: Fault, explanation: String) -> Self {
-        Self { fault: Some(fault), explanation, ..Self::default() }
+    pub fn failed(fault: Fault, story: impl Into<Story>) -> Self {
+        Self { fault: Some(fault), story: story.into(), ..Self::default() }
     }
 }
 
@@ -67,13 +71,21 @@ pub(crate) fn of_each(
     let work = |index: usize| jobs[index].verdict();
     let done = |index, verdict: Result<Verdict, String>| {
         // A controller can take its process down by aborting, exiting or overflowing its stack.
-        let lost = |how| Verdict::failed(Fault::Check, format!("error: the run {how}"));
+        let lost = |how: String| Verdict::failed(Fault::Check, Story::of_lost_run(&how));
         done(index, verdict.unwrap_or_else(lost))
     };
     match jobs.first().map(|job| job.backend) {
         Some(Backend::Sim) => isolation::in_processes(jobs.len(), at_once, work, done),
         _ => isolation::on_threads(jobs.len(), at_once, work, done),
     }
+}
+
+/// Plays a scenario that uses no controller on the simulator, and returns its end state.
+pub(crate) fn rehearse(source: &Arc<Source>) -> Result<String, String> {
+    let plan =
+        Plan::load(source, &Registry::new(), Kinds::Declared).map_err(|it| it.to_string())?;
+    let verdict = Job::new(&plan, &Backend::Sim).verdict();
+    verdict.end_state.ok_or_else(|| verdict.story.to_string())
 }
 
 /// Every way in which a run failed, in order. If it was no check's fault, only that one.
@@ -96,17 +108,32 @@ pub(crate) fn signatures<'a>(plan: &'a Plan, run: &'a Run) -> Signatures<'a> {
     }
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn new(plan: &'a Plan, backend: &'a Backend) -> Self {
+        Self { plan, backend, seed: 0, baseline: Baseline::None, verbose: false, traced: false }
+    }
+
     pub fn verdict(&self) -> Verdict {
+        self.verdict_and(|_| ()).0
+    }
+
+    /// With what `read` makes of the run, if it began.
+    pub fn verdict_and<T: Send>(
+        &self,
+        read: impl FnOnce(&Run) -> T + Send,
+    ) -> (Verdict, Option<T>) {
         let began = Instant::now();
         let seed = if self.seed == 0 { self.plan.seed } else { self.seed };
         let variation = Variation { seed, traced: self.traced, ..Variation::default() };
         let judge = || match play::play(self.plan, self.backend, &variation) {
-            Ok(run) => self.judge(run),
-            Err(failure) => Verdict::failed(failure.fault, report::failure(&failure)),
+            Ok(run) => {
+                let reading = read(&run);
+                (self.judge(run), Some(reading))
+            }
+            Err(failure) => (Verdict::failed(failure.fault, Error::from(&failure)), None),
         };
-        let verdict = play::isolated(self.plan, self.backend, seed, judge);
-        Verdict { took: began.elapsed(), ..verdict }
+        let (verdict, reading) = play::isolated(self.plan, self.backend, seed, judge);
+        (Verdict { took: began.elapsed(), ..verdict }, reading)
     }
 
     fn judge(&self, mut run: Run) -> Verdict {
@@ -116,22 +143,27 @@ impl Job<'_> {
         let unknown = Vec::from_iter(failures.iter().filter(|failure| !known.cover(failure)));
         let verdict = if let Some(fault) = unknown.iter().map(|failure| failure.fault).max() {
             let is_early = Signatures { is_at_last_step: true, ..known }.cover(unknown[0]);
-            let note = if is_early {
-                "\n\nA known bug can fail only the last step, or it would hide the later ones."
-            } else {
-                ""
-            };
-            Verdict::failed(fault, report::failures(&unknown, &run) + note)
+            let mut story = Story::of_failures(self.plan, &run, &unknown);
+            if is_early {
+                story.error.text +=
+                    "\n\nA known bug can fail only the last step, or it would hide the later ones.";
+            }
+            Verdict::failed(fault, story)
         } else if let Some(bug) = known.missing(&failures) {
-            let error =
-                bug.place.annotate("this known bug did not occur; if it is fixed, remove it");
-            Verdict::failed(Fault::Check, error + &report::story(&run, BTreeSet::new()))
+            let error = Error::new(
+                "this known bug did not occur; if it is fixed, remove it",
+                Some(&bug.place),
+            );
+            Verdict::failed(
+                Fault::Check,
+                Story::tell(self.plan, &run, error.of_check("knownBug"), &BTreeSet::new()),
+            )
         } else {
             let end_state = snapshot::render(&run.history);
             let verdict = match self.objection(&end_state, &run) {
-                Some(explanation) => Verdict::failed(Fault::Check, explanation),
+                Some(story) => Verdict::failed(Fault::Check, story),
                 None if self.verbose => Verdict {
-                    explanation: report::story(&run, BTreeSet::new()),
+                    story: Story::tell(self.plan, &run, Error::default(), &BTreeSet::new()),
                     ..Verdict::default()
                 },
                 None => Verdict::default(),
@@ -141,7 +173,7 @@ impl Job<'_> {
         Verdict { warnings, trace: run.trace, ..verdict }
     }
 
-    fn objection(&self, end_state: &str, run: &Run) -> Option<String> {
+    fn objection(&self, end_state: &str, run: &Run) -> Option<Story> {
         let path = crate::scenario::find::snapshot_of(&self.plan.source.path);
         let (summary, stored) = match &self.baseline {
             Baseline::Missing => ("there is no snapshot at", String::new()),
@@ -159,8 +191,9 @@ impl Job<'_> {
                 snapshot::state(life)
             ))
         });
-        let story = report::story(run, differing.map(|life| life.last.key.clone()).collect());
+        let culprits = differing.map(|life| life.last.key.clone()).collect();
         let difference = report::snapshot_difference(&stored, &format!("{end_state}\n"));
-        Some(format!("error: {summary} {}\n\n{difference}{story}", path.display()))
+        let error = Error::new(format!("{summary} {}", path.display()), None).of_check("snapshot");
+        Some(Story::tell(self.plan, run, error.and("\n\n").and(&difference), &culprits))
     }
 }

@@ -34,7 +34,11 @@ impl Project {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_finale"));
-        command.args(args).current_dir(self.0.path()).env("NO_COLOR", "1");
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .env("NO_COLOR", "1")
+            .env_remove("GITHUB_ACTIONS");
         command
     }
 

@@ -48,6 +48,10 @@ impl Resource {
         self.is("", "events") || self.is("events.k8s.io", "events")
     }
 
+    pub fn is_secrets(&self) -> bool {
+        self.is("", "secrets")
+    }
+
     pub fn is_leases(&self) -> bool {
         self.is("coordination.k8s.io", "leases")
     }

@@ -39,7 +39,9 @@ pub(crate) fn mismatches(
         actual,
     };
     let mut found = Vec::new();
-    if let Some(count) = expectation.count.filter(|&count| count != existing.len()) {
+    let is_met =
+        |count: usize| [count, count.saturating_mul(expectation.scale)].contains(&existing.len());
+    if let Some(count) = expectation.count.filter(|count| !is_met(*count)) {
         let some = Vec::from_iter(existing.iter().take(3).map(|object| object.label())).join(", ");
         let which = if some.is_empty() { some } else { format!(", such as {some}") };
         found.push(mismatch(
@@ -122,9 +124,8 @@ fn inspect(expectation: &Expectation, life: &Life, object: &Object) -> Vec<Gap> 
         for subset::Difference { path, expected, actual } in
             subset::differences(pattern, &value, "")
         {
-            let is_secret = object.key.resource.is("", "secrets")
-                && path.starts_with("data")
-                && !actual.is_null();
+            let is_secret =
+                object.key.resource.is_secrets() && path.starts_with("data") && !actual.is_null();
             gaps.push(if is_secret {
                 (format!("{path}: (a Secret's value)"), format!("{path}: (another value)"))
             } else {
@@ -145,7 +146,7 @@ fn inspect(expectation: &Expectation, life: &Life, object: &Object) -> Vec<Gap> 
 /// The object without its bookkeeping, cut to a readable length.
 fn outline(object: &Object) -> String {
     const LONGEST: usize = 1000;
-    if object.key.resource.is("", "secrets") {
+    if object.key.resource.is_secrets() {
         return "this Secret".to_owned();
     }
     let mut value = object.value();

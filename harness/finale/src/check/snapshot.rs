@@ -46,16 +46,11 @@ pub(crate) fn render(history: &History) -> String {
 /// Such as `deleting [a, b], recreated`.
 pub(crate) fn state(life: &Life) -> String {
     let object = &life.last;
-    let mut text = match (life.presence, object.meta.deleting()) {
-        (Presence::Gone, _) => "gone",
-        (Presence::Hidden, _) => "hidden",
-        (Presence::Exists, true) => "deleting",
-        (Presence::Exists, false) => "present",
-    }
-    .to_owned();
-    if life.presence != Presence::Gone && !object.meta.finalizers.is_empty() {
-        text += &format!(" {}", sorted_list(&object.meta.finalizers));
-    }
+    let mut text = match life.presence {
+        Presence::Gone => "gone".to_owned(),
+        Presence::Hidden => with_finalizers("hidden", &object.meta.finalizers),
+        Presence::Exists => standing(object.meta.deleting(), &object.meta.finalizers),
+    };
     if life.presence == Presence::Exists && object.key.resource.is_namespaces() {
         text += &format!(", spec.finalizers {}", sorted_list(&object.spec_finalizers()));
     }
@@ -63,6 +58,19 @@ pub(crate) fn state(life: &Life) -> String {
         text += ", recreated";
     }
     text
+}
+
+/// The state of an object that exists.
+pub(crate) fn standing(deleting: bool, finalizers: &[String]) -> String {
+    with_finalizers(if deleting { "deleting" } else { "present" }, finalizers)
+}
+
+fn with_finalizers(state: &str, finalizers: &[String]) -> String {
+    if finalizers.is_empty() {
+        state.to_owned()
+    } else {
+        format!("{state} {}", sorted_list(finalizers))
+    }
 }
 
 pub(crate) fn sorted_list(names: &[String]) -> String {

@@ -4,7 +4,9 @@ use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{inspect::ObjectArgs, invocation::shell_command};
+use super::{
+    bench::BenchArgs, inspect::ObjectArgs, invocation::shell_command, reports::ReportArgs,
+};
 use crate::{
     backend::{DEFAULT_K3S_IMAGE, Real},
     explore::{Shard, Strategy},
@@ -20,17 +22,28 @@ pub(super) struct Cli {
     pub command: Command,
 }
 
+const USUAL_FOLDER: &str = "scenarios";
 const EXIT_STATUS: &str = "Exit status: 0 all passed, 1 a check failed or a controller crashed, \
     2 bad input or usage, 3 a backend or a program could not be started. The highest wins.";
 
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
+    /// Write a first scenario, its snapshot and the schema for editors
+    #[command(after_help = "Example: finale init tests/scenarios")]
+    Init {
+        /// The folder to write to
+        #[arg(value_name = "DIR", default_value = USUAL_FOLDER)]
+        folder: PathBuf,
+    },
     /// Play scenarios and compare their end states with their snapshots
     #[command(after_help = "Example: finale run scenarios --backend local")]
     Run(RunArgs),
     /// Play scenarios many times under faults on the simulator, and shrink what fails
     #[command(after_help = "Example: finale explore scenarios --runs 5000 --save found")]
     Explore(ExploreArgs),
+    /// Play scenarios at a larger size, and report rates, latencies, requests and memory
+    #[command(after_help = "Example: finale bench load.yaml --scale 100 --output json")]
+    Bench(BenchArgs),
     /// Offer a throwaway control plane on loopback, until interrupted
     #[command(
         after_help = "Example: finale serve --kubeconfig sim.conf & kubectl --kubeconfig sim.conf get ns"
@@ -57,17 +70,31 @@ pub(super) enum Command {
     },
     /// Check scenarios without playing them
     #[command(after_help = "Example: finale lint scenarios")]
-    Lint(Scenarios),
+    Lint {
+        #[command(flatten)]
+        scenarios: Scenarios,
+        #[command(flatten)]
+        reports: ReportArgs,
+    },
     /// Print the JSON Schema of a scenario
     #[command(after_help = "Example: finale schema > scenario.schema.json")]
     Schema,
+    /// Print a shell's completion script
+    #[command(after_help = "Example: source <(finale completions bash)")]
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Debug, Args)]
 pub(super) struct Scenarios {
     /// Scenario files, or folders of them
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(value_name = "PATH", default_value = USUAL_FOLDER)]
     pub paths: Vec<PathBuf>,
+    /// Keep only the scenarios whose path contains this text. May be repeated
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Vec<String>,
     /// Refuse scenarios that start programs
     #[arg(long)]
     pub no_exec: bool,
@@ -96,6 +123,11 @@ pub(super) struct RunArgs {
     /// Write a line for every request, reply and watch event
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// Start no scenario after one has failed
+    #[arg(long)]
+    pub fail_fast: bool,
+    #[command(flatten)]
+    pub reports: ReportArgs,
 }
 
 #[derive(Debug, Args)]
@@ -129,6 +161,8 @@ pub(super) struct ExploreArgs {
     /// How to choose the faults
     #[arg(long, value_enum, default_value_t)]
     pub search: Strategy,
+    #[command(flatten)]
+    pub reports: ReportArgs,
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
@@ -179,6 +213,13 @@ pub(crate) enum BackendName {
 }
 
 impl BackendArgs {
+    pub fn name(&self) -> String {
+        self.backend
+            .to_possible_value()
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default()
+    }
+
     pub fn choose(&self, cluster: &ClusterArgs) -> Result<Backend, &'static str> {
         if self.image.is_some() && self.backend != BackendName::K3s {
             return Err("--image needs --backend k3s");
@@ -210,9 +251,9 @@ impl RunArgs {
     pub fn command_for(&self, scenario: &std::path::Path) -> String {
         let (BackendArgs { backend, image }, ClusterArgs { context, kubeconfig }) =
             (&self.backend, &self.cluster);
-        let backend = backend.to_possible_value().filter(|_| *backend != BackendName::Sim);
+
         let flags = [
-            ("--backend", backend.map(|name| name.get_name().to_owned())),
+            ("--backend", (*backend != BackendName::Sim).then(|| self.backend.name())),
             ("--image", image.clone()),
             ("--context", context.clone()),
             ("--kubeconfig", kubeconfig.as_ref().map(|path| path.display().to_string())),

@@ -1,21 +1,49 @@
-//! Writes to the terminal. A closed pipe is not an error: the run still has to clean up.
+//! Writes to the terminal.
 
-use std::io::Write;
+use std::{
+    io::{self, Write},
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use anstyle::{AnsiColor, Style};
 
-use crate::report::inert;
+use crate::{interrupt, report::inert};
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
 const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
 
+static IS_STDOUT_RESERVED: AtomicBool = AtomicBool::new(false);
+
+/// From here on, only [`emit`] writes to standard output.
+pub(super) fn reserve_stdout() {
+    IS_STDOUT_RESERVED.store(true, Ordering::Relaxed);
+}
+
+/// Writes a document for a program to read, exactly as it is.
+pub(super) fn emit(document: &str) {
+    check(writeln!(io::stdout(), "{document}"));
+}
+
+pub(super) fn emit_json(document: &serde_json::Value) {
+    // A CI runner would take that for a command. It can only be within a string.
+    emit(&format!("{document:#}").replace("##", r"#\u0023"));
+}
+
+/// Writes text that is known to be harmless, or is meant to act.
+pub(super) fn print_raw(text: &str) {
+    check(match IS_STDOUT_RESERVED.load(Ordering::Relaxed) {
+        true => writeln!(anstream::stderr(), "{text}"),
+        false => writeln!(anstream::stdout(), "{text}"),
+    });
+}
+
 pub(super) fn print(text: &str) {
-    let _ = writeln!(anstream::stdout(), "{}", inert(text));
+    print_raw(&inert(text));
 }
 
 pub(super) fn print_tagged(style: Style, tag: &str, text: &str) {
-    let _ = writeln!(anstream::stdout(), "{style}{tag}{style:#} {}", inert(text));
+    print_raw(&format!("{style}{tag}{style:#} {}", inert(text)));
 }
 
 pub(super) fn warn(text: &str) {
@@ -24,4 +52,13 @@ pub(super) fn warn(text: &str) {
 
 pub(super) fn complain(text: &str) {
     let _ = writeln!(anstream::stderr(), "{}", inert(text));
+}
+
+/// With nowhere to report, the command ends as on a signal: after it has cleaned up.
+fn check(written: io::Result<()>) {
+    let Err(cause) = written else { return };
+    if cause.kind() != io::ErrorKind::BrokenPipe && !interrupt::requested() {
+        complain(&format!("error: cannot write the output: {cause}"));
+    }
+    interrupt::note_lost_output();
 }

@@ -13,14 +13,16 @@ use super::{
     console::{self, BAD, GOOD},
     fail,
     invocation::shell_command,
+    suite::{self, Suite},
 };
 use crate::{
     check::failure::Fault,
     controller::Registry,
     explore::{self, Budget, Exploration, Finding, Shrunk},
-    isolation,
+    interrupt, isolation,
     plan::{Kinds, Plan},
-    report::{self, inert, plural, seconds},
+    report::{self, Error, Story, inert, plural, seconds},
+    results::{Case, Results, Telling},
     scenario::source::Problem,
 };
 
@@ -36,12 +38,21 @@ pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<Fault> 
             format!("--save needs a folder, and {} is a file", folder.display()),
         );
     }
+    if let Err(why) = args.reports.prepare() {
+        return fail(Fault::Input, why);
+    }
     if !isolation::IS_EXACT {
         console::warn("on this platform a run may not replay exactly, so shrinking may fail");
     }
-    let (plans, invalid) = super::load(&args.scenarios, registry, Kinds::Declared);
-    let (mut faults, mut runs) = (Vec::new(), 0);
+    let Suite { plans, invalid: mut cases, warnings } =
+        Suite::load(&args.scenarios, |source| Plan::load(source, registry, Kinds::Declared));
     for (index, plan) in plans.iter().enumerate() {
+        if interrupt::requested()
+            || (args.fail_fast && cases.iter().any(|case| case.fault.is_some()))
+        {
+            cases.push(Case::untried(plan));
+            continue;
+        }
         let left = args.time.map(|time| time.saturating_sub(began.elapsed()));
         let usual = if plan.program().is_some() { DEFAULT_PROGRAM_RUNS } else { DEFAULT_RUNS };
         let budget = Budget {
@@ -53,28 +64,16 @@ pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<Fault> 
             strategy: args.search,
             jobs: super::jobs(args.jobs),
         };
-        let fault = one(plan, &budget, args, registry, &mut runs);
-        faults.push(fault);
-        if fault.is_some() && args.fail_fast {
-            break;
-        }
+        cases.push(one(plan, &budget, args, registry));
     }
-    let failed = faults.iter().flatten().count();
-    let mut summary = format!("\n{} passed, {} failed", faults.len() - failed, failed + invalid);
-    if let skipped @ 1.. = plans.len() - faults.len() {
-        summary += &format!(", {skipped} not run");
-    }
-    console::print(&format!("{summary}, {} in {}", plural(runs, "run"), seconds(began.elapsed())));
-    faults.into_iter().chain([(invalid > 0).then_some(Fault::Input)]).max().flatten()
+    let runs = plural(cases.iter().filter_map(|case| case.runs).sum(), "run");
+    let (backend, seed, took) = ("sim".to_owned(), args.seed, began.elapsed());
+    let results = Results { command: "explore", backend, seed, took, cases, warnings };
+    console::print(&format!("\n{}, {runs} in {}", results.tally(), seconds(took)));
+    args.reports.deliver(&results)
 }
 
-fn one(
-    plan: &Plan,
-    budget: &Budget,
-    args: &ExploreArgs,
-    registry: &Registry,
-    runs: &mut u64,
-) -> Option<Fault> {
+fn one(plan: &Plan, budget: &Budget, args: &ExploreArgs, registry: &Registry) -> Case {
     let (began, path) = (Instant::now(), plan.source.path.display().to_string());
     let is_counted = budget.runs != u64::MAX;
     let template = format!(
@@ -91,44 +90,63 @@ fn one(
     progress.finish_and_clear();
     let exploration = match explored {
         Ok(exploration) => exploration,
-        Err(cause) => return fail(Fault::Input, format!("cannot explore {path}: {cause}")),
+        Err(cause) => {
+            return suite::reject(
+                &plan.source.path,
+                &format!("cannot explore {path}: {cause}").into(),
+            );
+        }
     };
-    *runs += exploration.runs;
-    let notes = [Some(seconds(began.elapsed())), report::unchecked(plan)];
-    let notes = Vec::from_iter(notes.into_iter().flatten()).join(", ");
-    let title = format!("{path} ({notes})\n     {}", coverage(&exploration));
+    let mut case = Case {
+        was_tried: true,
+        took: began.elapsed(),
+        notes: Vec::from_iter(report::unchecked(plan)),
+        warnings: exploration.warnings.clone(),
+        runs: Some(exploration.runs),
+        ..Case::untried(plan)
+    };
     let fixed = plan.checks.known_bugs.first().filter(|_| !exploration.shows_known_bug);
-    let passes = exploration.findings.is_empty() && fixed.is_none();
+    let (style, tag) = if exploration.findings.is_empty() && fixed.is_none() {
+        (GOOD, "ok  ")
+    } else {
+        (BAD, "FAIL")
+    };
     console::print_tagged(
-        if passes { GOOD } else { BAD },
-        if passes { "ok  " } else { "FAIL" },
-        &title,
+        style,
+        tag,
+        &format!("{}\n     {}", case.title(), coverage(&exploration)),
     );
-    exploration.warnings.iter().for_each(|warning| console::warn(warning));
-    if exploration.findings.is_empty() {
-        console::print(
-            &fixed?.place.annotate("no run showed this known bug; if it is fixed, remove it"),
-        );
-        return Some(Fault::Check);
+    case.notes.push(coverage(&exploration));
+    case.warnings.iter().for_each(|warning| console::warn(warning));
+
+    if let Some(bug) = fixed.filter(|_| exploration.findings.is_empty()) {
+        let error =
+            Error::new("no run showed this known bug; if it is fixed, remove it", Some(&bug.place));
+        console::print(&error.text);
+        case.tellings.push(Story::from(error.of_check("knownBug")).into());
+        case.fault = Some(Fault::Check);
     }
     let shown = if args.fail_fast { 1 } else { usize::MAX };
-    let faults = exploration.findings.iter().take(shown).zip(1..).map(|(finding, number)| {
-        console::print(&format!("\n{}", heading(number, finding)));
-        if args.no_shrink || finding.fault != Fault::Check {
-            console::print(&format!("\n{}", finding.story(plan)));
-            return finding.fault;
-        }
-        tell(finding, plan, args, registry).map_or_else(
-            |problem| {
-                console::complain(&problem.to_string());
-                Fault::Input
-            },
-            |()| Fault::Check,
-        )
-    });
-    let fault = faults.max();
-    console::print("");
-    fault
+    for (finding, number) in exploration.findings.iter().take(shown).zip(1..) {
+        let heading = heading(number, finding);
+        console::print(&format!("\n{heading}"));
+        let (mut telling, fault) = match args.no_shrink || finding.fault != Fault::Check {
+            true => (finding.story(plan).into(), finding.fault),
+            false => shrunk(finding, plan, args, registry),
+        };
+        console::print(&format!(
+            "{}{}",
+            if telling.heading.is_empty() { "\n" } else { "" },
+            telling.text()
+        ));
+        telling.heading = format!("{heading}\n{}", telling.heading).trim_end().to_owned();
+        case.tellings.push(telling);
+        case.fault = case.fault.max(Some(fault));
+    }
+    if !exploration.findings.is_empty() {
+        console::print("");
+    }
+    Case { took: began.elapsed(), ..case }
 }
 
 fn coverage(exploration: &Exploration) -> String {
@@ -159,15 +177,19 @@ fn heading(number: usize, finding: &Finding) -> String {
     format!("Failure {number}, {when}\n{}", finding.headline())
 }
 
-fn tell(
+/// The fault is the input's if the scenario could not be saved.
+fn shrunk(
     finding: &Finding,
     plan: &Plan,
     args: &ExploreArgs,
     registry: &Registry,
-) -> Result<(), Problem> {
+) -> (Telling, Fault) {
     let stem = plan.source.path.file_stem().unwrap_or_default().to_string_lossy();
-    if let Some(folder) = &args.save {
-        fs::create_dir_all(folder).map_err(|cause| Problem::in_file(folder, cause))?;
+    let as_found = |advice: String| Telling { advice, ..finding.story(plan).into() };
+    if let Some(folder) = &args.save
+        && let Err(cause) = fs::create_dir_all(folder)
+    {
+        return (as_found(Problem::in_file(folder, cause).to_string()), Fault::Input);
     }
     let folder = args.save.as_deref().unwrap_or(plan.source.folder());
     let place = |text: &str| match &args.save {
@@ -180,15 +202,15 @@ fn tell(
     spinner.finish_and_clear();
     let Shrunk { path, text, story, steps, faults, reliability, orders, advice } = match shrunk {
         Ok(shrunk) => shrunk,
-        Err(problem) => {
-            console::print(&format!("\n{}\n", finding.story(plan)));
-            console::warn(&format!("it could not be shrunk or saved: {}", problem.message));
-            return Ok(());
+        Err(Problem { message, .. }) => {
+            return (
+                as_found(format!("warning: it could not be shrunk or saved: {message}")),
+                Fault::Check,
+            );
         }
     };
     let size = format!("{} and {}", plural(steps as u64, "step"), plural(faults as u64, "fault"));
-    let mut parts = vec![format!("Shrunk to {size}.\n\n{story}")];
-    parts.extend(advice);
+    let mut parts = Vec::from_iter(advice);
     if reliability.0 < reliability.1 {
         let (fails, of) = reliability;
         parts.push(format!(
@@ -200,20 +222,24 @@ fn tell(
             "It depends on the order of the {name}'s own steps, so it plays only on the simulator."
         )
     }));
-    parts.push(match &args.save {
+    let written =
+        args.save.as_ref().map(|_| if path.exists() { Ok(()) } else { fs::write(&path, text) });
+    parts.push(match &written {
         None => "To save it as a scenario, add --save DIR.".to_owned(),
-        Some(_) => {
-            if !path.exists() {
-                fs::write(&path, text).map_err(|cause| Problem::in_file(&path, cause))?;
-            }
+        Some(Err(cause)) => Problem::in_file(&path, cause).to_string(),
+        Some(Ok(())) => {
             let command = shell_command(["run".to_owned(), path.display().to_string()]);
             let real =
                 format!("\nTo confirm it on a real API server:\n  {command} --backend local");
             format!("Saved. To play it:\n  {command}{}", if orders.is_none() { &real } else { "" })
         }
     });
-    console::print(&parts.join("\n\n"));
-    Ok(())
+    let fault = if matches!(written, Some(Err(_))) { Fault::Input } else { Fault::Check };
+    let saved = matches!(written, Some(Ok(()))).then_some(path);
+    (
+        Telling { heading: format!("Shrunk to {size}."), story, advice: parts.join("\n\n"), saved },
+        fault,
+    )
 }
 
 /// The file that already holds this scenario, or an unused name. A saved one may have been edited.

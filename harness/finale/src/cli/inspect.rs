@@ -7,12 +7,9 @@ use clap::Args;
 use super::{console, fail};
 use crate::{
     check::failure::Fault,
-    controller::Registry,
     inspect::{self, Question},
-    plan::{Kinds, Plan},
-    play::Backend,
     scenario::source::Source,
-    verdict::{Baseline, Job},
+    verdict,
 };
 
 #[derive(Debug, Args)]
@@ -50,28 +47,13 @@ pub(super) fn capture(args: &ObjectArgs, is_full: bool) -> Option<Fault> {
         Ok(capture) => capture,
         Err(failure) => return fail(failure.fault, &failure.summary),
     };
-    console::print(capture.text.trim_end());
-    let doubt = rehearse(&capture.text).err().map(|why| {
+    console::emit(capture.text.trim_end());
+    let source = Source::new(Path::new("the scenario"), &capture.text);
+    let doubt = verdict::rehearse(&source).err().map(|why| {
         format!("on the simulator this does not end as the cluster is now, so it may need an edit:\n{why}")
     });
     for warning in capture.warnings.into_iter().chain(doubt) {
         console::complain(&format!("warning: {warning}"));
     }
     None
-}
-
-fn rehearse(scenario: &str) -> Result<(), String> {
-    let source = Source::new(Path::new("the scenario"), scenario);
-    let plan =
-        Plan::load(&source, &Registry::new(), Kinds::Declared).map_err(|it| it.to_string())?;
-    let job = Job {
-        plan: &plan,
-        backend: &Backend::Sim,
-        seed: 0,
-        baseline: Baseline::None,
-        verbose: false,
-        traced: false,
-    };
-    let verdict = job.verdict();
-    verdict.fault.map_or(Ok(()), |_| Err(verdict.explanation))
 }

@@ -1,42 +1,61 @@
 //! The command line.
 
 mod args;
+mod bench;
 mod console;
 mod explore;
+mod init;
 mod inspect;
 mod invocation;
+mod reports;
 mod run;
 mod serve;
+mod suite;
 
-use std::{num::NonZeroUsize, process::ExitCode};
+use std::{num::NonZeroUsize, process::ExitCode, time::Instant};
 
 pub(crate) use args::{BackendArgs, BackendName, ClusterArgs};
-use clap::Parser;
-
+use clap::{CommandFactory, Parser};
 pub(crate) use invocation::Invocation;
 
-use self::args::{Cli, Command, Scenarios};
+use self::{
+    args::{Cli, Command, Scenarios},
+    reports::ReportArgs,
+    suite::Suite,
+};
 use crate::{
     check::failure::Fault,
     controller::Registry,
     interrupt,
     plan::{Kinds, Plan},
-    scenario::{self, find},
+    play::Backend,
+    results::{Case, Results},
+    scenario,
 };
 
 pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
     let fault = match Cli::parse_from(invocation.adopt()).command {
+        Command::Init { folder } => {
+            init::init(&folder).err().and_then(|it| fail(Fault::Input, it.message))
+        }
         Command::Run(args) => run::run(&args, registry),
         Command::Explore(args) => explore::explore(&args, registry),
+        Command::Bench(args) => bench::bench(&args, registry),
         // A signal is how it is meant to end.
         Command::Serve { kubeconfig, backend } => {
             return status(serve::serve(&backend, &kubeconfig));
         }
         Command::Explain(object) => inspect::explain(&object),
         Command::Capture { object, full } => inspect::capture(&object, full),
-        Command::Lint(scenarios) => lint(&scenarios, registry),
+        Command::Lint { scenarios, reports } => lint(&scenarios, &reports, registry),
         Command::Schema => {
-            console::print(&format!("{:#}", scenario::json_schema()));
+            console::emit_json(&scenario::json_schema());
+            None
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "finale", &mut script);
+            console::emit(&String::from_utf8_lossy(&script));
             None
         }
     };
@@ -57,29 +76,25 @@ fn fail(fault: Fault, cause: impl std::fmt::Display) -> Option<Fault> {
     Some(fault)
 }
 
-fn lint(scenarios: &Scenarios, registry: &Registry) -> Option<Fault> {
-    let (plans, invalid) = load(scenarios, registry, Kinds::Declared);
-    console::print(&format!("{} valid, {invalid} invalid", plans.len()));
-    (invalid > 0).then_some(Fault::Input)
+/// Chooses the backend, and sees to it that a signal leaves nothing of it behind.
+fn open(backend: &BackendArgs, cluster: &ClusterArgs) -> Result<Backend, (Fault, String)> {
+    let backend = backend.choose(cluster).map_err(|why| (Fault::Input, why.to_owned()))?;
+    if matches!(backend, Backend::Real(_)) {
+        interrupt::listen()
+            .map_err(|cause| (Fault::Backend, format!("cannot handle signals: {cause}")))?;
+    }
+    Ok(backend)
 }
 
-/// Returns the valid scenarios, and how many others it has reported.
-fn load(scenarios: &Scenarios, registry: &Registry, kinds: Kinds) -> (Vec<Plan>, usize) {
-    let (mut plans, mut invalid) = (Vec::new(), 0);
-    let admit = |plan: Plan| match plan.program().filter(|_| scenarios.no_exec) {
-        Some(program) => {
-            Err(program.place.problem("this starts a program, which --no-exec forbids"))
-        }
-        None => Ok(plan),
-    };
-    for source in find::scenarios(&scenarios.paths) {
-        match source.and_then(|source| Plan::load(&source, registry, kinds)).and_then(admit) {
-            Ok(plan) => plans.push(plan),
-            Err(problem) => {
-                console::complain(&format!("{problem}\n"));
-                invalid += 1;
-            }
-        }
+fn lint(scenarios: &Scenarios, reports: &ReportArgs, registry: &Registry) -> Option<Fault> {
+    let began = Instant::now();
+    if let Err(why) = reports.prepare() {
+        return fail(Fault::Input, why);
     }
-    (plans, invalid)
+    let Suite { plans, invalid: mut cases, warnings } =
+        Suite::load(scenarios, |source| Plan::load(source, registry, Kinds::Declared));
+    console::print(&format!("{} valid, {} invalid", plans.len(), cases.len()));
+    cases.extend(plans.iter().map(|plan| Case { was_tried: true, ..Case::untried(plan) }));
+    let (backend, took) = ("none".to_owned(), began.elapsed());
+    reports.deliver(&Results { command: "lint", backend, seed: 0, took, cases, warnings })
 }

@@ -12,6 +12,7 @@ use super::{
     args::RunArgs,
     console::{self, BAD, GOOD},
     fail,
+    suite::{self, Suite},
 };
 use crate::{
     backend::Real,
@@ -20,7 +21,8 @@ use crate::{
     interrupt, isolation,
     plan::Plan,
     play::Backend,
-    report::{self, inert, seconds},
+    report::{self, Error, inert, seconds},
+    results::{Case, Results, Telling},
     scenario::source::Problem,
     snapshot_file,
     verdict::{self, Baseline, Job, Verdict},
@@ -28,45 +30,31 @@ use crate::{
 
 pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<Fault> {
     let began = Instant::now();
-    let backend = match args.backend.choose(&args.cluster) {
+    let backend = match super::open(&args.backend, &args.cluster) {
         Ok(backend) => backend,
-        Err(message) => return fail(Fault::Input, message),
+        Err((fault, why)) => return fail(fault, why),
     };
-    let (plans, mut invalid) = super::load(&args.scenarios, registry, backend.kinds());
-    let jobs = plans.iter().filter_map(|plan| {
-        let job = job(plan, &backend, args)
-            .inspect_err(|problem| console::complain(&format!("{problem}\n")));
-        invalid += usize::from(job.is_err());
-        job.ok()
-    });
-    let jobs = Vec::from_iter(jobs);
-    match backend {
-        // The simulator leaves nothing behind, so a signal can simply end the process.
-        Backend::Sim if isolation::IS_EXACT || args.seed == 0 => {}
-        Backend::Sim => console::warn("on this platform a seed may not replay exactly"),
-        Backend::Real(_) => {
-            if let Err(cause) = interrupt::listen() {
-                return fail(Fault::Backend, format!("cannot handle signals: {cause}"));
-            }
-        }
+    if let Err(why) = args.reports.prepare() {
+        return fail(Fault::Input, why);
     }
-    let verdicts = play_all(&jobs, &backend, args);
+    let Suite { plans, invalid: mut cases, warnings } =
+        Suite::load(&args.scenarios, |source| Plan::load(source, registry, backend.kinds()));
+    let jobs = Vec::from_iter(plans.iter().filter_map(|plan| {
+        let reject = |problem| cases.push(suite::reject(&plan.source.path, &problem));
+        job(plan, &backend, args).map_err(reject).ok()
+    }));
+    if matches!(backend, Backend::Sim) && !isolation::IS_EXACT && args.seed != 0 {
+        console::warn("on this platform a seed may not replay exactly");
+    }
 
-    let count = |wanted: &[Option<Fault>]| {
-        verdicts.iter().filter(|verdict| wanted.contains(&verdict.fault)).count()
-    };
-    let (passed, failed) =
-        (count(&[None]), count(&[Fault::Check, Fault::Input, Fault::Program].map(Some)));
-    let mut summary = format!("\n{passed} passed, {} failed", failed + invalid);
-    if let skipped @ 1.. = jobs.len() - passed - failed {
-        summary += &format!(", {skipped} not run");
-    }
-    console::print(&format!("{summary} in {}", seconds(began.elapsed())));
-    let faults = verdicts.iter().map(|verdict| verdict.fault);
-    faults
-        .chain([(invalid > 0).then_some(Fault::Input), write_trace(&jobs, &verdicts, args)])
-        .max()
-        .flatten()
+    let tried = if args.fail_fast && !cases.is_empty() { &[] } else { &jobs[..] };
+    let (played, traces): (Vec<_>, Vec<_>) = play_all(tried, &backend, args).into_iter().unzip();
+    let untried = jobs[played.len()..].iter().map(|job| Case::untried(job.plan));
+    cases.extend(played.into_iter().chain(untried));
+    let (backend, seed, took) = (args.backend.name(), args.seed, began.elapsed());
+    let results = Results { command: "run", backend, seed, took, cases, warnings };
+    console::print(&format!("\n{} in {}", results.tally(), seconds(took)));
+    args.reports.deliver(&results).max(write_trace(&jobs, &traces, args))
 }
 
 fn job<'a>(plan: &'a Plan, backend: &'a Backend, args: &RunArgs) -> Result<Job<'a>, Problem> {
@@ -79,12 +67,13 @@ fn job<'a>(plan: &'a Plan, backend: &'a Backend, args: &RunArgs) -> Result<Job<'
         backend,
         seed: args.seed,
         baseline,
-        verbose: args.verbose,
+        verbose: args.verbose || args.reports.html.is_some(),
         traced: args.trace.is_some(),
     })
 }
 
-fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<Verdict> {
+/// Returns each that was played, with its trace.
+fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<(Case, String)> {
     let at_once = match backend {
         // Scenarios reuse names.
         Backend::Real(Real::Cluster { .. }) => 1,
@@ -105,26 +94,31 @@ fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<Verdict>
     if matches!(backend, Backend::Real(_)) {
         progress.enable_steady_tick(Duration::from_millis(120));
     }
-    let (mut reported, mut waiting) = (Vec::<Verdict>::new(), BTreeMap::new());
+    let (mut reported, mut waiting) = (Vec::<(Case, String)>::new(), BTreeMap::new());
     verdict::of_each(jobs, at_once, |index, mut verdict| {
-        let wrote_snapshot = args.update && update_snapshot(jobs[index].plan, &mut verdict);
+        let trace = std::mem::take(&mut verdict.trace);
+        let case = conclude(jobs[index].plan, verdict, args);
         // A backend that cannot start would fail every other scenario in the same words.
-        let stop = verdict.fault == Some(Fault::Backend) || interrupt::requested();
-        waiting.insert(index, (verdict, wrote_snapshot));
-        while let Some((verdict, wrote_snapshot)) = waiting.remove(&reported.len()) {
-            let is_repeat = verdict.fault == Some(Fault::Backend)
-                && reported.iter().any(|other| other.fault == verdict.fault);
+        let stop = case.fault == Some(Fault::Backend) || (args.fail_fast && case.fault.is_some());
+        waiting.insert(index, (case, trace));
+        while let Some((case, trace)) = waiting.remove(&reported.len()) {
+            let is_repeat = case.fault == Some(Fault::Backend)
+                && reported.iter().any(|(other, _)| other.fault == case.fault);
             progress.suspend(|| {
-                if !(is_repeat || (verdict.fault > Some(Fault::Input) && interrupt::requested())) {
-                    print(jobs[reported.len()].plan, &verdict, wrote_snapshot, args);
+                if !(is_repeat || (case.fault > Some(Fault::Input) && interrupt::requested())) {
+                    print(&case, args);
                 }
-                verdict.warnings.iter().for_each(|warning| console::warn(warning));
+                case.warnings.iter().for_each(|warning| console::warn(warning));
             });
-            reported.push(verdict);
+            reported.push((case, trace));
         }
         progress.inc(1);
         await_next(reported.len());
-        if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if stop || interrupt::requested() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     });
     progress.finish_and_clear();
     reported
@@ -137,44 +131,60 @@ fn update_snapshot(plan: &Plan, verdict: &mut Verdict) -> bool {
         return false;
     }
     let written = snapshot_file::write(&plan.source.path, state);
-    written.map_err(|problem| *verdict = Verdict::failed(Fault::Input, problem.to_string())).is_ok()
+    written
+        .map_err(|problem| *verdict = Verdict::failed(Fault::Input, Error::from(&problem)))
+        .is_ok()
 }
 
-fn write_trace(jobs: &[Job<'_>], verdicts: &[Verdict], args: &RunArgs) -> Option<Fault> {
+fn write_trace(jobs: &[Job<'_>], traces: &[String], args: &RunArgs) -> Option<Fault> {
     let path = args.trace.as_ref()?;
     let sections = jobs
         .iter()
-        .zip(verdicts)
-        .map(|(job, verdict)| format!("== {}\n{}", job.plan.source.path.display(), verdict.trace));
+        .zip(traces)
+        .map(|(job, trace)| format!("== {}\n{trace}", job.plan.source.path.display()));
     let cause = std::fs::write(path, sections.collect::<String>()).err()?;
     fail(Fault::Input, format!("cannot write {}: {cause}", path.display()))
 }
 
-fn print(plan: &Plan, verdict: &Verdict, wrote_snapshot: bool, args: &RunArgs) {
-    let Verdict { fault, explanation, end_state, took, .. } = verdict;
+fn conclude(plan: &Plan, mut verdict: Verdict, args: &RunArgs) -> Case {
+    let wrote_snapshot = args.update && update_snapshot(plan, &mut verdict);
+    let Verdict { fault, story, warnings, end_state, took, .. } = verdict;
     let is_known_bug = fault.is_none() && !plan.checks.known_bugs.is_empty();
     let notes = [
-        Some(seconds(*took)),
         is_known_bug.then(|| "known bug".to_owned()),
         wrote_snapshot.then(|| "snapshot written".to_owned()),
         report::unchecked(plan),
     ];
-    let notes = Vec::from_iter(notes.into_iter().flatten()).join(", ");
-    let title = format!("{} ({notes})", plan.source.path.display());
-    let description =
-        plan.description.as_ref().map(|text| format!("{}\n", text.trim_end())).unwrap_or_default();
     let command = args.command_for(&plan.source.path);
-    let next = match end_state {
-        Some(_) => format!("If this end state is right, accept it:\n  {command} --update"),
-        None => format!("To play it again:\n  {command}"),
+    let advice = match (fault, &end_state) {
+        (None | Some(Fault::Backend), _) => String::new(),
+        (_, Some(_)) => format!("If this end state is right, accept it:\n  {command} --update"),
+        (_, None) => format!("To play it again:\n  {command}"),
     };
-    match fault {
-        None => console::print_tagged(GOOD, "ok  ", &(title + explanation)),
-        Some(Fault::Backend) => console::complain(explanation),
-        Some(_) => console::print_tagged(
-            BAD,
-            "FAIL",
-            &format!("{title}\n{description}\n{explanation}\n\n{next}\n"),
-        ),
+    let (notes, tellings) =
+        (notes.into_iter().flatten().collect(), vec![Telling { advice, ..story.into() }]);
+    Case {
+        was_tried: true,
+        fault,
+        took,
+        notes,
+        warnings,
+        tellings,
+        end_state,
+        ..Case::untried(plan)
+    }
+}
+
+fn print(case: &Case, args: &RunArgs) {
+    let (title, text) = (case.title(), String::from_iter(case.tellings.iter().map(Telling::text)));
+    let description = case.description.as_ref().map(|text| format!("{}\n", text.trim_end()));
+    match case.fault {
+        None if args.verbose => console::print_tagged(GOOD, "ok  ", &(title + &text)),
+        None => console::print_tagged(GOOD, "ok  ", &title),
+        Some(Fault::Backend) => console::complain(&text),
+        Some(_) => {
+            let description = description.unwrap_or_default();
+            console::print_tagged(BAD, "FAIL", &format!("{title}\n{description}\n{text}\n"));
+        }
     }
 }

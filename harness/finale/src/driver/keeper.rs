@@ -19,6 +19,10 @@ impl Kept {
         command.spawn().map(Self)
     }
 
+    pub fn peak_memory(&self) -> Option<u64> {
+        crate::memory::peak_below(self.0.id())
+    }
+
     pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
         self.0.try_wait()
     }

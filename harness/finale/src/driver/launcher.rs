@@ -11,7 +11,7 @@ use std::{
 use futures::{channel::oneshot, future::select};
 use tokio::{runtime::Builder, task::LocalSet};
 
-use super::{link::Link, program::Berth};
+use super::{Ending, link::Link, program::Berth};
 use crate::{
     controller::Entry,
     gate::{Fatal, Incarnation, Input},
@@ -83,16 +83,18 @@ impl Launcher {
         self.lives.remove(&controller);
     }
 
-    /// Kills them all, and returns the end of each program's output.
-    pub fn finish(&mut self) -> Vec<(usize, String)> {
+    /// Kills them all.
+    pub fn finish(&mut self) -> Vec<Ending> {
         self.lives.clear();
-        let output = |berth: Arc<Berth>| {
-            berth.output().unwrap_or_else(|cause| format!("(it cannot be read: {cause})"))
-        };
-        std::mem::take(&mut self.berths)
-            .into_iter()
-            .map(|(at, berth)| (at, output(berth)))
-            .collect()
+        let endings =
+            std::mem::take(&mut self.berths).into_iter().map(|(controller, berth)| Ending {
+                controller,
+                output: berth
+                    .output()
+                    .unwrap_or_else(|cause| format!("(it cannot be read: {cause})")),
+                peak_memory: berth.peak_memory(),
+            });
+        endings.collect()
     }
 }
 

@@ -51,8 +51,17 @@ pub(crate) trait Driver {
 pub(crate) struct Remains {
     /// A line for each thing that could not be cleaned up.
     pub leftovers: Vec<String>,
-    /// The end of what each program printed, by its position among the controllers.
-    pub outputs: Vec<(usize, String)>,
+    pub programs: Vec<Ending>,
+}
+
+/// What is known of a program once the run is over.
+#[derive(Debug)]
+pub(crate) struct Ending {
+    /// Its position among the controllers.
+    pub controller: usize,
+    /// The end of what it printed.
+    pub output: String,
+    pub peak_memory: Option<u64>,
 }
 
 /// Whether the control plane's own controllers have work left.

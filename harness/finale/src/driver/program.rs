@@ -8,7 +8,10 @@ use std::{
     net::{Ipv4Addr, TcpListener},
     path::Path,
     process::{Command, Stdio},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -29,6 +32,8 @@ pub(super) struct Berth {
     program: Arc<Program>,
     ports: BTreeMap<String, u16>,
     output: File,
+    /// In bytes, or 0 if unknown.
+    peak_memory: AtomicU64,
 }
 
 impl Berth {
@@ -40,7 +45,12 @@ impl Berth {
             ports.insert(name.clone(), socket.local_addr()?.port());
             held.push(socket);
         }
-        Ok(Self { program, ports, output: tempfile::tempfile()? })
+        Ok(Self {
+            program,
+            ports,
+            output: tempfile::tempfile()?,
+            peak_memory: AtomicU64::default(),
+        })
     }
 
     /// Runs one life, until it ends or `killed` does.
@@ -72,7 +82,12 @@ impl Berth {
                 None => "was killed".to_owned(),
             }),
         }
+        self.peak_memory.fetch_max(process.peak_memory().unwrap_or(0), Ordering::Relaxed);
         Ok(())
+    }
+
+    pub fn peak_memory(&self) -> Option<u64> {
+        Some(self.peak_memory.load(Ordering::Relaxed)).filter(|bytes| *bytes > 0)
     }
 
     fn command(&self, kubeconfig: &Path) -> io::Result<Command> {

@@ -127,11 +127,11 @@ impl Driver for RealTime {
     }
 
     fn finish(&mut self) -> Remains {
-        let outputs = self.launcher.finish();
+        let programs = self.launcher.finish();
         self.watches.clear();
         self.commands.close_channel();
         let leftovers = self.connection.take().and_then(|thread| thread.join().ok());
-        Remains { leftovers: leftovers.unwrap_or_default(), outputs }
+        Remains { leftovers: leftovers.unwrap_or_default(), programs }
     }
 }
 

@@ -63,6 +63,6 @@ impl Driver for WallClock {
     }
 
     fn finish(&mut self) -> Remains {
-        Remains { outputs: self.launcher.finish(), leftovers: Vec::new() }
+        Remains { programs: self.launcher.finish(), leftovers: Vec::new() }
     }
 }

@@ -11,12 +11,12 @@ use super::{
 use crate::{
     check::{
         failure::Fault,
-        snapshot::sorted_list,
+        snapshot::standing,
         survivors::{State, Survivors},
     },
     isolation,
     plan::Plan,
-    report,
+    report::{Error, MOST_MISMATCHES, Story},
 };
 
 #[derive(Debug)]
@@ -108,29 +108,23 @@ impl Finding {
     }
 
     /// Tells the run as it was found.
-    pub fn story(&self, plan: &Plan) -> String {
+    pub fn story(&self, plan: &Plan) -> Story {
         let tell = |played: &Played| match &self.difference {
-            None => report::failures(&Vec::from_iter(&played.failures), &played.run),
-            Some(Difference { lines, .. }) => format!(
-                "error: the end state differs from the undisturbed run's\n  {}{}",
-                lines[..lines.len().min(report::MOST_MISMATCHES)].join("\n  "),
-                report::story(&played.run, BTreeSet::new())
-            ),
+            None => played.story(plan),
+            Some(Difference { lines, .. }) => {
+                let error = Error::new("the end state differs from the undisturbed run's", None);
+                let lines = lines[..lines.len().min(MOST_MISMATCHES)].join("\n  ");
+                let error = error.of_check(&self.signature.check).and("\n  ").and(&lines);
+                Story::tell(plan, &played.run, error, &BTreeSet::new())
+            }
         };
         let told = isolation::in_process(|| self.trial.play(plan, tell)).flatten();
-        told.unwrap_or_else(|how| format!("error: the run {how}"))
+        told.unwrap_or_else(|how| Story::of_lost_run(&how))
     }
 }
 
 fn describe(states: &[State]) -> String {
-    let each = |State { deleting, finalizers }: &State| {
-        let state = if *deleting { "deleting" } else { "present" };
-        if finalizers.is_empty() {
-            state.into()
-        } else {
-            format!("{state} {}", sorted_list(finalizers))
-        }
-    };
+    let each = |State { deleting, finalizers }: &State| standing(*deleting, finalizers);
     match states {
         [] => "absent".to_owned(),
         [only] => each(only),

@@ -125,7 +125,8 @@ impl Lab<'_> {
     pub fn misses(&self, sample: &Sample, seeds: &[u64], stops_at_first: bool) -> Vec<u64> {
         let (signature, reference) = (&self.signature, sample.reference.as_ref());
         let shows = |played: &Played| {
-            played.shows(signature) && reference.is_none_or(|usual| !played.is_unfair(usual))
+            played.shows(&sample.plan, signature)
+                && reference.is_none_or(|usual| !played.is_unfair(usual))
         };
         let is_miss = |reading: &Result<bool, String>| match reading {
             Ok(shows) => !shows,

@@ -34,6 +34,7 @@ use crate::{
     check::{failure::Fault, survivors::Survivors},
     isolation,
     plan::Plan,
+    report::Secrets,
     scenario::fault::Effect,
 };
 
@@ -191,7 +192,8 @@ fn rule(plan: &Plan, played: &Played, reference: &Reference) -> Ruling {
         return Ruling::Discarded;
     }
     if let Some(failure) = played.trouble() {
-        let (check, symptom) = ("bad input".to_owned(), failure.summary.clone());
+        let symptom = Secrets::of(plan, &played.run.history).mask(&failure.summary);
+        let check = "bad input".to_owned();
         return Ruling::Failed(failure.fault, Signature { check, culprit: String::new(), symptom });
     }
     if let Some(signature) = played.first_signature(plan) {

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     controller::Registry,
     plan::Plan,
-    report,
+    report::Story,
     scenario::{fault::Effect, source::Problem},
 };
 
@@ -30,7 +30,7 @@ const HOPES: u64 = 24;
 pub(crate) struct Shrunk {
     pub path: PathBuf,
     pub text: String,
-    pub story: String,
+    pub story: Story,
     pub steps: usize,
     pub faults: usize,
     /// With how many of how many timings it fails.
@@ -99,12 +99,15 @@ pub(crate) fn shrink(
     lab.path = place(&text);
     let copy = lab.load(&draft)?;
     let tell = |played: &Played| {
-        let story = report::failures(&Vec::from_iter(&played.failures), &played.run);
-        (story, advice::known_bugs(played), advice::right_ending(finding, &copy, played))
+        (
+            played.story(&copy),
+            advice::known_bugs(played),
+            advice::right_ending(finding, &copy, played),
+        )
     };
     let told = lab.play(&copy, &seeds[..1], tell, |_| true).pop().ok_or_else(unplayable)?.1;
     let (story, known_bugs, advice) =
-        told.unwrap_or_else(|how| (format!("error: the run {how}"), None, None));
+        told.unwrap_or_else(|how| (Story::of_lost_run(&how), None, None));
     Ok(Shrunk {
         text: text + &known_bugs.unwrap_or_default(),
         story,

@@ -12,7 +12,7 @@ use crate::{
     isolation,
     plan::Plan,
     play::{self, Backend, Checkpoint, Run, Variation},
-    report,
+    report::{self, Secrets, Story},
     scenario::fault::Effect,
     verdict,
 };
@@ -38,13 +38,13 @@ impl Signature {
         Self { check: Check::KeepsRunning.name().into(), culprit: "the run".into(), symptom: how }
     }
 
-    fn of(failure: &Failure, culprit: Option<&Culprit>, run: &Run) -> Self {
+    fn of(failure: &Failure, culprit: Option<&Culprit>, run: &Run, secrets: &Secrets) -> Self {
         let life = culprit.and_then(|culprit| run.history.life(culprit.key.as_ref()?));
         let label = life.map(|life| Names::new(&run.history).label(&life.last));
         Self {
             check: failure.check.name().to_owned(),
             culprit: label.or(culprit.map(|culprit| culprit.label.clone())).unwrap_or_default(),
-            symptom: culprit.map(|culprit| culprit.symptom.clone()).unwrap_or_default(),
+            symptom: culprit.map(|culprit| secrets.mask(&culprit.symptom)).unwrap_or_default(),
         }
     }
 }
@@ -156,17 +156,27 @@ impl Played {
     pub fn first_signature(&self, plan: &Plan) -> Option<Signature> {
         let failure = self.failures.first()?;
         let culprit = verdict::signatures(plan, &self.run).stranger(failure);
-        Some(Signature::of(failure, culprit, &self.run))
+        Some(Signature::of(failure, culprit, &self.run, &Secrets::of(plan, &self.run.history)))
     }
 
-    pub fn shows(&self, signature: &Signature) -> bool {
+    pub fn story(&self, plan: &Plan) -> Story {
+        Story::of_failures(plan, &self.run, &Vec::from_iter(&self.failures))
+    }
+
+    pub fn shows(&self, plan: &Plan, signature: &Signature) -> bool {
         let mut alike = self.failures.iter().filter(|each| each.check.name() == signature.check);
         self.trouble().is_none()
             && alike.any(|failure| {
-                let culprits = failure.culprits.iter().filter(|it| it.symptom == signature.symptom);
+                let secrets = Secrets::of(plan, &self.run.history);
+                let culprits = failure
+                    .culprits
+                    .iter()
+                    .filter(|it| secrets.mask(&it.symptom) == signature.symptom);
                 let mut culprits =
                     culprits.map(Some).chain(failure.culprits.is_empty().then_some(None));
-                culprits.any(|culprit| Signature::of(failure, culprit, &self.run) == *signature)
+                culprits.any(|culprit| {
+                    Signature::of(failure, culprit, &self.run, &secrets) == *signature
+                })
             })
     }
 }

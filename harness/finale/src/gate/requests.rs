@@ -100,6 +100,7 @@ impl Gate {
             self.history.calls.push(Call {
                 who: pending.who,
                 at: now,
+                took: None,
                 route,
                 changes_before: self.history.changes.len(),
                 refusal: None,
@@ -181,6 +182,7 @@ impl Gate {
         }
         let call = &mut self.history.calls[call];
         call.guarded = response.headers().contains_key(REFUSED_HEADER);
+        call.took = Some(now.saturating_sub(call.at));
         call.refusal = refusal;
         call.claims = claims;
     }

@@ -45,6 +45,8 @@ pub(crate) enum Who {
 pub(crate) struct Call {
     pub who: Who,
     pub at: Duration,
+    /// Until its reply. A watch has none.
+    pub took: Option<Duration>,
     pub route: Route,
     /// How many changes had been seen when it was sent. It caused none of those.
     pub changes_before: usize,

@@ -12,7 +12,7 @@ use std::{
         atomic::{AtomicUsize, Ordering},
     },
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use libc::{c_int, c_uint, c_void, clockid_t, size_t, ssize_t, timespec};
@@ -65,6 +65,14 @@ pub(crate) fn seeded<T: Send>(seed: u64, work: impl FnOnce() -> T + Send) -> T {
 /// Moves this thread's clock to a virtual time, if it is a simulation's thread.
 pub(crate) fn set_clock(now: Duration) {
     CLOCK.set(CLOCK.get().map(|time| time.max(now)));
+}
+
+/// The real time, even on a simulation's thread.
+pub(crate) fn stopwatch() -> Instant {
+    let simulated = CLOCK.take();
+    let now = Instant::now();
+    CLOCK.set(simulated);
+    now
 }
 
 fn next_random() -> Option<u64> {

@@ -12,7 +12,7 @@ mod threads;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(crate) use self::{
-    ambient::{prepare, seeded, set_clock},
+    ambient::{prepare, seeded, set_clock, stopwatch},
     processes::in_processes,
 };
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
@@ -56,4 +56,8 @@ mod portable {
     }
 
     pub(crate) fn set_clock(_now: std::time::Duration) {}
+
+    pub(crate) fn stopwatch() -> std::time::Instant {
+        std::time::Instant::now()
+    }
 }

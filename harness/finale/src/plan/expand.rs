@@ -44,6 +44,9 @@ pub(super) struct Expander {
     scope: Scope,
     files: BTreeMap<PathBuf, Vec<Manifest>>,
     expanded: usize,
+    /// Multiplies the count of each outermost `repeat`.
+    pub scale: u32,
+    pub has_repeated: bool,
 }
 
 impl Expander {
@@ -58,6 +61,8 @@ impl Expander {
             scope: Scope::default(),
             files: BTreeMap::new(),
             expanded: 0,
+            scale: 1,
+            has_repeated: false,
         }
     }
 
@@ -88,7 +93,9 @@ impl Expander {
         &mut self,
         expect: &BTreeMap<String, At<Expected>>,
     ) -> Result<Vec<Expectation>> {
-        Expectation::read_all(expect, &self.source, &mut self.scope)
+        let mut all = Expectation::read_all(expect, &self.source, &mut self.scope)?;
+        all.iter_mut().for_each(|expectation| expectation.scale = self.scale as usize);
+        Ok(all)
     }
 
     pub fn top_level(&mut self, steps: &At<Vec<At<written::Step>>>) -> Result<Vec<Step>> {
@@ -199,7 +206,7 @@ impl Expander {
         } else if let Some(expect) = &step.expect {
             // An actor does not wait: it tries again later.
             let default = if self.actor.is_some() { Duration::ZERO } else { DEFAULT_WITHIN };
-            let within = step.within.map_or(default, |span| span.0);
+            let within = step.within.map_or(default, |span| span.0) * self.scale;
             Action::Expect { expectations: self.expectations(expect)?, within }
         } else if let Some(span) = step.wait {
             Action::Wait(span.0)
@@ -309,7 +316,13 @@ impl Expander {
                 .to_owned()
                 .into());
         }
-        if repeat.count as usize > MOST_STEPS {
+        let count = repeat.count.saturating_mul(if self.scope.variables.is_empty() {
+            self.scale
+        } else {
+            1
+        });
+        self.has_repeated = true;
+        if count as usize > MOST_STEPS {
             return Err(format!("a scenario is limited to {MOST_STEPS} steps").into());
         }
         if self.scope.variables.iter().any(|(outer, _)| outer == name) {
@@ -319,7 +332,7 @@ impl Expander {
             .into());
         }
         let mut steps = Vec::new();
-        for index in 0..repeat.count {
+        for index in 0..count {
             self.scope.variables.push((name.to_owned(), index.into()));
             steps.extend(self.nested(&repeat.steps)?);
             self.scope.variables.pop();

@@ -28,6 +28,8 @@ pub(crate) struct Expectation {
     pub matches: Option<Value>,
     pub cel: Option<Expression>,
     pub count: Option<usize>,
+    /// In a benchmark, a set may have grown by this factor or not at all.
+    pub scale: usize,
     pub events: Vec<EventPattern>,
     pub no_events: Vec<EventPattern>,
 }
@@ -66,6 +68,7 @@ impl Expectation {
             matches: None,
             cel: None,
             count: None,
+            scale: 1,
             events: Vec::new(),
             no_events: Vec::new(),
         };

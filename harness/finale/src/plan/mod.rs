@@ -61,6 +61,8 @@ pub(crate) struct Plan {
     pub checks: Checks,
     pub quiet: Option<Duration>,
     pub limit: Option<Duration>,
+    /// 1, except in a benchmark.
+    pub scale: u32,
     pub ignore: Vec<(Reference, Place)>,
     pub snapshot: bool,
     pub seed: u64,
@@ -70,14 +72,30 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn load(source: &Arc<Source>, registry: &Registry, kinds: Kinds) -> Result<Self, Problem> {
+        Self::scaled(source, registry, kinds, 1)
+    }
+
+    /// With `scale` times the count of each outermost `repeat`, and as much more time.
+    pub fn scaled(
+        source: &Arc<Source>,
+        registry: &Registry,
+        kinds: Kinds,
+        scale: u32,
+    ) -> Result<Self, Problem> {
         let scenario = parse(source)?;
         let controllers =
             scenario.controllers.iter().map(|each| Named::read(each, source, registry));
         let controllers: Vec<_> = controllers.collect::<Result<_, _>>()?;
         let participants = controller::names(&controllers, &scenario, source)?;
         let mut expander = Expander::new(source, participants.clone(), controllers.len());
+        expander.scale = scale;
         let setup = scenario.setup.as_ref().map(|setup| expander.manifests(setup)).transpose()?;
         let steps = expander.top_level(&scenario.steps)?;
+        if scale > 1 && !expander.has_repeated {
+            return Err(source
+                .at(scenario.steps.line)
+                .problem("there is no `repeat` here to scale"));
+        }
         let checks = Checks::read(&scenario, source, &mut expander)?;
         let actors = scenario.actors.into_iter().map(|At { value, line }| {
             let place = source.at(line);
@@ -99,7 +117,8 @@ impl Plan {
             participants,
             checks,
             quiet: scenario.settle.quiet.map(|span| span.0),
-            limit: scenario.settle.limit.map(|span| span.0),
+            limit: scenario.settle.limit.map(|span| span.0 * scale),
+            scale,
             ignore: ignore.collect::<Result<_, Problem>>()?,
             snapshot: scenario.snapshot.unwrap_or(true),
             seed: scenario.seed,
@@ -129,7 +148,7 @@ impl Plan {
     }
 
     /// Every step, nested ones included.
-    fn all_steps(&self) -> impl Iterator<Item = &Step> {
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
         let rehearsed = self.actors.iter().flat_map(|actor| &actor.rehearsal);
         self.steps.iter().chain(rehearsed).flat_map(Step::with_nested)
     }

@@ -16,7 +16,7 @@ mod settle;
 mod stage;
 mod steps;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, ops::Range, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -77,6 +77,16 @@ pub(crate) struct Checkpoint {
     pub carried: usize,
 }
 
+/// What one top-level step cost, with all that followed from it.
+#[derive(Debug)]
+pub(crate) struct Lap {
+    pub line: usize,
+    /// In real time, without the quiet window that showed it to be over.
+    pub took: Duration,
+    /// Its part of the history's changes.
+    pub changes: Range<usize>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Run {
     pub history: History,
@@ -86,6 +96,7 @@ pub(crate) struct Run {
     pub reached: usize,
     pub faults: Vec<Armed>,
     pub checkpoints: Vec<Checkpoint>,
+    pub laps: Vec<Lap>,
     /// How many holds and lags that outlast a step were in force at the end.
     pub carried: usize,
     /// How long nothing had changed when the run ended.
@@ -132,6 +143,7 @@ pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Res
         carried: gate.faults.carried(),
         faults: gate.faults.armed,
         checkpoints: stage.checkpoints.into_inner(),
+        laps: stage.laps.into_inner(),
         quiet_for,
         remains: driver.finish(),
         notes: stage.notes.into_inner(),

@@ -5,14 +5,15 @@ use std::time::Duration;
 use futures::{FutureExt, future::select_all};
 
 use super::{
-    Checkpoint, actor, apply, discover, expect, faults, settle,
+    Checkpoint, Lap, actor, apply, discover, expect, faults, settle,
     stage::Stage,
     steps::{self, Recent},
 };
 use crate::{
     check::{failure::Failure, survivors},
     history::Who,
-    plan::{Action, Kinds, Tolerance},
+    isolation,
+    plan::{Action, Kinds, Step, Tolerance},
 };
 
 /// A real server authorises from a cache, and nothing shows when that has the roles of `setup`.
@@ -74,7 +75,7 @@ async fn all_steps(stage: &Stage<'_>) -> Result<(), Failure> {
             is_at_rest = step.settles;
         }
         stage.reached.set(position);
-        steps::top_level(stage, step, recent.before(stage, step)).await?;
+        timed(stage, step, recent.before(stage, step)).await?;
         if step.settles {
             recent = Recent::new(stage);
         }
@@ -83,6 +84,18 @@ async fn all_steps(stage: &Stage<'_>) -> Result<(), Failure> {
     settle::settle(stage).await?;
     added(stage, stage.plan.steps.len(), true).await?;
     expect::one_ending(stage).await
+}
+
+async fn timed(stage: &Stage<'_>, step: &Step, since: usize) -> Result<(), Failure> {
+    let (began, first) = (isolation::stopwatch(), stage.history().changes.len());
+    steps::top_level(stage, step, since).await?;
+    let mut took = isolation::stopwatch() - began;
+    if !stage.is_virtual && step.settles {
+        took = took.saturating_sub(stage.now().saturating_sub(stage.gate.borrow().activity.last));
+    }
+    let changes = first..stage.history().changes.len();
+    stage.laps.borrow_mut().push(Lap { line: step.place.line, took, changes });
+    Ok(())
 }
 
 /// Plays the releases, or the faults, that the variation adds before a step.

@@ -68,7 +68,10 @@ pub(super) fn may_be_backing_off(stage: &Stage<'_>) -> bool {
 }
 
 async fn quieten(stage: &Stage<'_>) -> Result<(), Failure> {
-    let limit = stage.plan.limit.unwrap_or(Duration::from_secs(300) + quiet_window(stage) * 10);
+    let limit = stage
+        .plan
+        .limit
+        .unwrap_or(Duration::from_secs(300) * stage.plan.scale + quiet_window(stage) * 10);
     let mut tally = Tally::new(stage, limit);
     loop {
         let activity = stage.gate.borrow().activity.count;

@@ -12,7 +12,7 @@ use std::{
 use futures::channel::oneshot;
 use serde_json::Value;
 
-use super::{Checkpoint, Variation};
+use super::{Checkpoint, Lap, Variation};
 use crate::{
     api::{Request, catalog::Catalog, route::Resource, status::Refusal},
     check::failure::{Check, Failure, Fault},
@@ -48,6 +48,7 @@ pub(super) struct Stage<'a> {
     /// The uid here of each object that was exported from some cluster, by its uid there.
     pub restored: RefCell<BTreeMap<String, String>>,
     pub notes: RefCell<Vec<String>>,
+    pub laps: RefCell<Vec<Lap>>,
     pub reached: Cell<usize>,
     pub phase_began: Cell<Duration>,
     /// When the last `wait` that has begun ends.
@@ -94,6 +95,7 @@ impl<'a> Stage<'a> {
             settled_setbacks: Cell::default(),
             restored: RefCell::default(),
             notes: RefCell::default(),
+            laps: RefCell::default(),
             reached: Cell::default(),
             phase_began: Cell::default(),
             paused_until: Cell::default(),

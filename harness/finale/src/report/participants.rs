@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::Secrets;
 use crate::{
+    driver::Ending,
     history::{History, Who},
     play::Run,
 };
@@ -35,14 +37,16 @@ pub(super) fn retries(history: &History) -> Vec<String> {
 }
 
 /// A title and the last lines, for each program.
-pub(super) fn outputs(run: &Run) -> impl Iterator<Item = (String, Vec<String>)> {
-    run.remains.outputs.iter().map(|(index, output)| {
+pub(super) fn outputs(run: &Run, secrets: &Secrets) -> impl Iterator<Item = (String, Vec<String>)> {
+    run.remains.programs.iter().map(|Ending { controller, output, .. }| {
+        // Before lines are cut, which could leave half of a value.
+        let output = secrets.mask(output);
         let lines = Vec::from_iter(output.lines().filter(|line| !line.trim().is_empty()));
         let last = lines[lines.len().saturating_sub(MOST_LINES)..].iter().map(|line| {
             let (kept, rest) = line.split_at(line.floor_char_boundary(LONGEST_LINE));
             kept.replace('\t', "  ") + if rest.is_empty() { "" } else { "..." }
         });
         let part = if lines.len() > MOST_LINES { "The end of the output" } else { "The output" };
-        (format!("{part} of {}", run.history.participants[*index].name), last.collect())
+        (format!("{part} of {}", run.history.participants[*controller].name), last.collect())
     })
 }

@@ -2,19 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::writes::{self, Row};
+use super::{
+    rows::{Row, Sort},
+    writes,
+};
 use crate::{
     api::{
         object::{Head, Key, Meta, WatchEvent},
         route::{Route, Verb},
     },
-    check::snapshot::sorted_list,
+    check::snapshot::standing,
     history::{Act, Call, Mark, Moment, Timeline, Who},
     play::Run,
     scenario::fault::Effect,
 };
 
-const MOST_LINES: usize = 50;
 const MOST_ITEMS: usize = 3;
 
 /// Within one position of the timeline, in this order.
@@ -25,12 +27,12 @@ enum Rank {
     Moment,
 }
 
-pub(super) fn lines(
-    run: &Run,
+pub(super) fn rows<'a>(
+    run: &'a Run,
     timeline: &Timeline,
-    authors: &[Option<&Call>],
+    authors: &'a [Option<&'a Call>],
     objects: &BTreeSet<Key>,
-) -> Vec<String> {
+) -> Vec<Row<'a>> {
     let history = &run.history;
     let mut rows = Vec::new();
     let mut changes = Vec::from_iter(writes::telling(history, authors));
@@ -43,7 +45,7 @@ pub(super) fn lines(
             Some(position) => (position, Rank::Moment),
             None => (by_time(), Rank::ControlPlane),
         });
-        rows.push((latest, Row::of(history, change, call, objects)));
+        rows.push((latest, writes::row(history, change, call, objects)));
     }
     rows.reverse();
     // Reads matter from the first fault on, or with none, in the last step that wrote.
@@ -57,21 +59,29 @@ pub(super) fn lines(
         let topic = (who.clone(), moment.route.verb, label(run, &moment.route));
         if last_told.insert(topic, what.clone()).as_ref() != Some(&what) {
             let weight = u8::from(objects.iter().any(|key| is_about(&moment.route, key)));
-            rows.push(((position, Rank::Moment), Row { at: moment.at, who, what, weight }));
+            let sort = if moment.route.verb.writes() { Sort::Refusal } else { Sort::Read };
+            let row =
+                Row { at: moment.at, by: Some(moment.who), who, what, sort, change: None, weight };
+            rows.push(((position, Rank::Moment), row));
         }
     }
     let mut told = BTreeSet::new();
     for mark in &timeline.marks {
-        let (who, what) = (history.name_of(mark.on.who), format!(">> {}", mark_text(run, mark)));
+        let (who, what) = (history.name_of(mark.on.who), mark_text(run, mark));
         if told.insert((who.clone(), what.clone(), mark.on.phase)) {
-            rows.push((
-                (mark.position, Rank::Mark),
-                Row { at: mark.at, who, what, weight: u8::MAX },
-            ));
+            let sort = match mark.act {
+                Act::Struck { effect, .. } => Sort::Fault {
+                    lasts: matches!(effect, Effect::Hold | Effect::Lag | Effect::Crash),
+                },
+                Act::Released | Act::Restarted => Sort::Recovery,
+            };
+            let (at, by) = (mark.at, Some(mark.on.who));
+            let row = Row { at, by, who, what, sort, change: None, weight: u8::MAX };
+            rows.push(((mark.position, Rank::Mark), row));
         }
     }
     rows.sort_by_key(|(place, _)| *place);
-    writes::table(rows.into_iter().map(|(_, row)| row).collect(), MOST_LINES)
+    rows.into_iter().map(|(_, row)| row).collect()
 }
 
 fn is_about(route: &Route, key: &Key) -> bool {
@@ -103,11 +113,7 @@ fn tell(run: &Run, moment: &Moment) -> Option<String> {
 }
 
 fn state(meta: &Meta) -> String {
-    let state = if meta.deleting() { "deleting" } else { "present" };
-    match meta.finalizers.as_slice() {
-        [] => state.to_owned(),
-        finalizers => format!("{state} {}", sorted_list(finalizers)),
-    }
+    standing(meta.deleting(), &meta.finalizers)
 }
 
 fn items(items: &[Head]) -> String {

@@ -1,38 +1,29 @@
 //! Lists the writes that led to a failure.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::seconds;
+use super::rows::{Row, Sort};
 use crate::{
     api::object::{Key, Object},
     history::{Call, Change, History, Who},
 };
 
-const MOST_LINES: usize = 25;
-
-pub(super) struct Row {
-    pub at: Duration,
-    pub who: String,
-    pub what: String,
-    /// When there are too many rows, the heavier stay.
-    pub weight: u8,
-}
-
-impl Row {
-    pub fn of(
-        history: &History,
-        change: &Change,
-        call: Option<&Call>,
-        objects: &BTreeSet<Key>,
-    ) -> Self {
-        Self {
-            at: change.at,
-            who: history.author_name(change, call),
-            what: format!("{}: {}", change.object.label(), effect(change)),
-            weight: write_weight(objects.contains(&change.object.key)),
-        }
+pub(super) fn row<'a>(
+    history: &History,
+    change: &'a Change,
+    call: Option<&Call>,
+    objects: &BTreeSet<Key>,
+) -> Row<'a> {
+    Row {
+        at: change.at,
+        by: call.map(|call| call.who),
+        who: history.author_name(change, call),
+        what: format!("{}: {}", change.object.label(), effect(change)),
+        sort: Sort::Write,
+        change: Some(change),
+        weight: write_weight(objects.contains(&change.object.key)),
     }
 }
 
@@ -40,18 +31,18 @@ fn write_weight(is_relevant: bool) -> u8 {
     1 + u8::from(is_relevant)
 }
 
-/// The last writes of the run. When there are too many, those to `objects` are kept first.
-pub(super) fn lines(
-    history: &History,
-    authors: &[Option<&Call>],
+/// The writes of the run. Those to `objects` weigh more.
+pub(super) fn rows<'a>(
+    history: &'a History,
+    authors: &'a [Option<&'a Call>],
     objects: &BTreeSet<Key>,
-) -> Vec<String> {
+) -> Vec<Row<'a>> {
     let changes = telling(history, authors);
     let mut rows =
-        Vec::from_iter(changes.map(|(change, call)| Row::of(history, change, call, objects)));
+        Vec::from_iter(changes.map(|(change, call)| row(history, change, call, objects)));
     rows.extend(refusals(history, objects));
     rows.sort_by_key(|row| row.at);
-    table(rows, MOST_LINES)
+    rows
 }
 
 /// The changes that are worth a row, with their authors.
@@ -63,22 +54,6 @@ pub(super) fn telling<'a>(
         history.is_subject(&change.object)
             && call.map_or(!is_bookkeeping(change), |call| call.who != Who::Harness)
     })
-}
-
-pub(super) fn table(rows: Vec<Row>, most: usize) -> Vec<String> {
-    let total = rows.len();
-    let mut by_priority = Vec::from_iter(rows.into_iter().enumerate());
-    by_priority.sort_by_key(|(position, row)| (row.weight, *position));
-    let mut kept = by_priority.split_off(total.saturating_sub(most));
-    kept.sort_by_key(|(position, _)| *position);
-
-    let width = kept.iter().map(|(_, row)| row.who.chars().count()).max().unwrap_or(0);
-    let omitted = (total > kept.len())
-        .then(|| format!("({} earlier or unrelated lines are not shown)", total - kept.len()));
-    let lines = kept
-        .iter()
-        .map(|(_, row)| format!("{:>7}  {:width$}  {}", seconds(row.at), row.who, row.what));
-    omitted.into_iter().chain(lines).collect()
 }
 
 fn effect(change: &Change) -> String {
@@ -123,7 +98,7 @@ fn is_bookkeeping(change: &Change) -> bool {
 }
 
 /// The last of each distinct refused write. Conflicts are left out: they are how locking works.
-fn refusals(history: &History, objects: &BTreeSet<Key>) -> Vec<Row> {
+fn refusals<'a>(history: &History, objects: &BTreeSet<Key>) -> Vec<Row<'a>> {
     let mut seen = BTreeSet::new();
     let refused = history
         .calls
@@ -140,11 +115,14 @@ fn refusals(history: &History, objects: &BTreeSet<Key>) -> Vec<Row> {
             .map_or_else(|| key.label(&route.resource.plural), |life| life.last.label());
         let what =
             format!("{}: {} refused with {refusal}", label.trim_end_matches('/'), route.verb);
-        let who = history.name_of(*who);
+        let (by, who) = (Some(*who), history.name_of(*who));
         seen.insert((who.clone(), what.clone())).then(|| Row {
             at: *at,
+            by,
             who,
             what,
+            sort: Sort::Refusal,
+            change: None,
             weight: write_weight(objects.contains(&key)),
         })
     });

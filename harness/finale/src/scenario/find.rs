@@ -1,7 +1,7 @@
 //! Finds the scenarios that paths name.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,47 +10,77 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::source::{Problem, Source};
+use crate::spelling;
 
-/// Every scenario under `paths`, once each, and a problem for whatever cannot be one.
-pub(crate) fn scenarios(paths: &[PathBuf]) -> Vec<Result<Arc<Source>, Problem>> {
+/// A path, and the scenario there or why there is none.
+pub(crate) type Found = (PathBuf, Result<Arc<Source>, Problem>);
+
+pub(super) const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// Every scenario under `paths`, once each.
+pub(crate) fn scenarios(paths: &[PathBuf]) -> Vec<Found> {
     let mut by_snapshot = BTreeMap::new();
     let mut found = Vec::new();
-    for source in paths.iter().flat_map(|path| scenarios_in(path)) {
-        let Ok(Source { path, .. }) = source.as_deref() else {
-            found.push(source);
-            continue;
-        };
-        let real = std::fs::canonicalize(path).unwrap_or_else(|_| path.clone());
+    for (path, source) in paths.iter().flat_map(|path| scenarios_in(path)) {
+        let real = std::fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
         match by_snapshot.insert(snapshot_of(&real), real.clone()) {
-            None => found.push(source),
             Some(other) if other == real => {}
-            Some(other) => {
+            Some(other) if source.is_ok() => {
                 let message =
                     format!("it would share a snapshot with {}; rename one", other.display());
-                found.push(Err(Problem::in_file(path, message)));
+                let problem = Problem::in_file(&path, message);
+                found.push((path, Err(problem)));
             }
+            _ => found.push((path, source)),
         }
     }
     found
+}
+
+/// The snapshots in the folders among `paths` that belong to none of `scenarios`.
+pub(crate) fn orphans(paths: &[PathBuf], scenarios: &[Found]) -> BTreeSet<PathBuf> {
+    let real = |path: &Path| std::fs::canonicalize(path).ok();
+    let owned = BTreeSet::from_iter(scenarios.iter().map(|(path, _)| real(&snapshot_of(path))));
+    let folders = paths.iter().filter(|path| path.is_dir());
+    let snapshots = folders.flat_map(|folder| files(folder, &["snap"]).unwrap_or_default());
+    snapshots.filter(|snapshot| !owned.contains(&real(snapshot))).collect()
 }
 
 pub(crate) fn snapshot_of(scenario: &Path) -> PathBuf {
     scenario.with_extension("snap")
 }
 
-fn scenarios_in(path: &Path) -> Vec<Result<Arc<Source>, Problem>> {
-    let files = match files(path, &["yaml", "yml"]) {
+fn scenarios_in(path: &Path) -> Vec<Found> {
+    let files = match files(path, &EXTENSIONS) {
         Ok(files) => files,
-        Err(problem) => return vec![Err(problem)],
+        Err(problem) => return vec![(path.to_owned(), Err(problem))],
     };
-    let sources = files.iter().map(|file| Source::read(file));
-    let found: Vec<_> = sources.filter(|source| !source.as_ref().is_ok_and(is_manifest)).collect();
+    let is_other = |source: &Arc<Source>| {
+        is_manifest(source) || (source.path != path && is_other_json(source))
+    };
+    let sources = files.into_iter().map(|file| (file.clone(), Source::read(&file)));
+    let found = Vec::from_iter(sources.filter(|(_, source)| !source.as_ref().is_ok_and(is_other)));
     if !found.is_empty() {
         return found;
     }
     let why =
         if path.is_dir() { "it holds no scenario" } else { "it is a manifest, not a scenario" };
-    vec![Err(Problem::in_file(path, why))]
+    vec![(path.to_owned(), Err(Problem::in_file(path, why)))]
+}
+
+/// Schemas, reports and tools' settings lie beside scenarios.
+fn is_other_json(source: &Arc<Source>) -> bool {
+    let is_json = source.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+    let is_scenario = |document: &Value| {
+        let mut keys = document.as_object().into_iter().flat_map(|fields| fields.keys());
+        keys.any(|key| spelling::suggestion(key, ["steps"]).is_some())
+    };
+    let looks_like_one = || {
+        serde_json::from_str(&source.text)
+            .as_ref()
+            .map_or_else(|_| source.text.contains(r#""steps""#), is_scenario)
+    };
+    is_json && !looks_like_one()
 }
 
 fn is_manifest(source: &Arc<Source>) -> bool {

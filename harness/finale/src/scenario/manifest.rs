@@ -3,14 +3,33 @@
 use std::path::Path;
 
 use bytes::Bytes;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::{
     export, find,
     shapes::At,
     source::{Place, Problem, Source},
 };
-use crate::api::object::split_api_version;
+use crate::{api::object::split_api_version, spelling};
+
+const METADATA: [&str; 15] = [
+    "name",
+    "generateName",
+    "namespace",
+    "labels",
+    "annotations",
+    "finalizers",
+    "ownerReferences",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+    "selfLink",
+];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Manifest {
@@ -27,7 +46,7 @@ impl Manifest {
     /// The objects of a file, or of every file below a folder.
     pub fn read(path: &Path) -> Result<Vec<Self>, Problem> {
         let mut manifests = Vec::new();
-        for file in find::files(path, &["yaml", "yml", "json"])? {
+        for file in find::files(path, &find::EXTENSIONS)? {
             let source = Source::read(&file)?;
             for document in source.documents::<At<Value>>()? {
                 manifests.extend(Self::from_value(&document.value, &source.at(document.line))?);
@@ -43,12 +62,29 @@ impl Manifest {
     pub fn from_value(object: &Value, place: &Place) -> Result<Vec<Self>, Problem> {
         let text = |field: &str| {
             let text = object[field].as_str().filter(|text| !text.is_empty());
-            text.ok_or_else(|| place.problem(format!("an object needs `{field}`")))
+            text.ok_or_else(|| place.problem(missing(field, object)))
         };
         let ((group, version), kind) = (split_api_version(text("apiVersion")?), text("kind")?);
-        if let Some(items) = object["items"].as_array().filter(|_| kind.ends_with("List")) {
-            let items = items.iter().map(|item| Self::from_value(item, place));
+        if group == "kustomize.config.k8s.io" {
+            return Err(
+                place.problem("this is input for kustomize; apply what `kubectl kustomize` prints")
+            );
+        }
+        if let Some(member) = kind.strip_suffix("List").filter(|_| object.get("items").is_some()) {
+            let items = Option::<Vec<Map<String, Value>>>::deserialize(&object["items"]);
+            let items = items.map_err(|_| place.problem("`items` must be a list of objects"))?;
+            let items = items.into_iter().flatten().map(|mut item| {
+                // The server's own lists say the type only once.
+                if !member.is_empty() {
+                    item.entry("kind").or_insert(member.into());
+                    item.entry("apiVersion").or_insert(object["apiVersion"].clone());
+                }
+                Self::from_value(&item.into(), place)
+            });
             return Ok(items.collect::<Result<Vec<_>, _>>()?.concat());
+        }
+        if object.get("metadata").is_none() {
+            return Err(place.problem(missing("metadata.name", object)));
         }
         check_metadata(&object["metadata"]).map_err(|message| place.problem(message))?;
         Ok(vec![Self {
@@ -75,8 +111,25 @@ impl Manifest {
     }
 }
 
-/// Checks the fields that `apply` itself reads. The rest is for the server to judge.
+fn keys(object: &Value) -> impl Iterator<Item = &String> {
+    object.as_object().into_iter().flat_map(Map::keys)
+}
+
+fn missing(path: &str, object: &Value) -> String {
+    let field = path.split('.').next().unwrap_or(path);
+    let mut near =
+        keys(object).filter(|key| *key != field && spelling::suggestion(key, [field]).is_some());
+    match near.next() {
+        Some(key) => spelling::unknown("key", key, &[field]),
+        None => format!("an object needs `{path}`"),
+    }
+}
+
+/// Checks the fields that deletion depends on. The rest is for the server to judge.
 fn check_metadata(metadata: &Value) -> Result<(), String> {
+    if let Some(key) = keys(metadata).find(|key| !METADATA.contains(&key.as_str())) {
+        return Err(spelling::unknown("key of metadata", key, &METADATA));
+    }
     for field in ["name", "generateName", "namespace"] {
         if !matches!(metadata[field], Value::Null | Value::String(_)) {
             return Err(format!(

@@ -3,6 +3,7 @@
 pub(crate) mod actor;
 pub(crate) mod checks;
 pub(crate) mod controller;
+mod excerpt;
 pub(crate) mod expectation;
 pub(crate) mod export;
 pub(crate) mod fault;

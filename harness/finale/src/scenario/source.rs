@@ -1,7 +1,9 @@
 //! YAML files, places in them, and problems with what they say.
 
 use std::{
-    fmt, fs,
+    fmt,
+    fs::File,
+    io::{self, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -9,17 +11,43 @@ use std::{
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::de::DeserializeOwned;
 
+use super::excerpt;
 use crate::spelling;
+
+const MOST_BYTES: u64 = 64 << 20;
+const MOST_DEPTH: usize = 100;
+const MOST_NODES: usize = 5_000_000;
+const MOST_DOCUMENTS: usize = 200_000;
+const MOST_ALIASES: usize = 50_000;
+/// How many values all aliases together may stand for.
+const MOST_EXPANSION: usize = 1_000_000;
+
+/// A file's text: UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes it.
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
+        return Err(io::Error::other(format!(
+            "it is larger than the limit of {} MiB",
+            MOST_BYTES >> 20
+        )));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => {
+            Err(io::Error::other(format!("it is not valid {}", encoding.name())))
+        }
+    }
+}
 
 #[derive(Debug)]
 pub(crate) struct Source {
     pub path: PathBuf,
-    text: String,
+    pub(super) text: String,
 }
 
 impl Source {
     pub fn read(path: &Path) -> Result<Arc<Self>, Problem> {
-        let text = fs::read_to_string(path).map_err(|error| Problem::in_file(path, error))?;
+        let text = read_text(path).map_err(|error| Problem::in_file(path, error))?;
         Ok(Self::new(path, &text))
     }
 
@@ -42,7 +70,10 @@ impl Source {
     }
 
     fn explain(self: &Arc<Self>, error: &serde_saphyr::Error) -> Problem {
-        use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
+        use serde_saphyr::{
+            Error, MessageFormatter, UserMessageFormatter, budget::BudgetBreach as Breach,
+        };
+        let past = |limit: usize, what: &str| format!("this is past the limit of {limit} {what}");
         let message = match error.without_snippet() {
             Error::AliasError { error, .. } => return self.explain(error),
             Error::SerdeUnknownField { field, expected, .. } => {
@@ -50,6 +81,26 @@ impl Source {
             }
             Error::SerdeUnknownVariant { variant, expected, .. } => {
                 spelling::unknown("value", variant, expected)
+            }
+            Error::Budget { breach: Breach::Depth { .. }, .. } => {
+                past(MOST_DEPTH, "levels of nesting")
+            }
+            Error::Budget { breach: Breach::Documents { .. }, .. } => {
+                past(MOST_DOCUMENTS, "documents in a file")
+            }
+            Error::Budget { breach: Breach::Nodes { .. } | Breach::Events { .. }, .. } => {
+                past(MOST_NODES, "values in a file")
+            }
+            Error::Budget {
+                breach: Breach::Aliases { .. } | Breach::Anchors { .. } | Breach::MergeKeys { .. },
+                ..
+            } => past(MOST_ALIASES, "anchors, aliases or merge keys"),
+            Error::Budget { breach: Breach::ScalarBytes { .. }, .. } => {
+                past(MOST_BYTES as usize, "bytes of text, with aliases expanded")
+            }
+            Error::Budget { breach: Breach::RecordedAnchorEvents { .. }, .. }
+            | Error::AliasReplayLimitExceeded { .. } => {
+                past(MOST_EXPANSION, "values that aliases expand to")
             }
             other => UserMessageFormatter.format_message(other).into_owned(),
         };
@@ -62,11 +113,17 @@ fn options() -> serde_saphyr::Options {
     serde_saphyr::options! {
         legacy_octal_numbers: true,
         with_snippet: false,
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_EXPANSION },
         budget: serde_saphyr::budget! {
-            max_events: 10_000_000,
-            max_nodes: 5_000_000,
-            max_documents: 200_000,
-            max_depth: 100,
+            max_events: 2 * MOST_NODES,
+            max_nodes: MOST_NODES,
+            max_documents: MOST_DOCUMENTS,
+            max_depth: MOST_DEPTH,
+            max_aliases: MOST_ALIASES,
+            max_anchors: MOST_ALIASES,
+            max_merge_keys: MOST_ALIASES,
+            max_recorded_anchor_events: MOST_EXPANSION,
+            max_total_scalar_bytes: MOST_BYTES as usize,
             enforce_alias_anchor_ratio: false,
         },
     }
@@ -79,15 +136,17 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    pub fn path(&self) -> &Path {
+        &self.source.path
+    }
+
     pub fn problem(&self, message: impl fmt::Display) -> Problem {
         Problem { place: Some(self.clone()), message: message.to_string() }
     }
 
     /// `message` above this line and its file name, as a compiler prints an error.
     pub fn annotate(&self, message: &str) -> String {
-        let text = &self.source.text;
-        let line = text.lines().nth(self.line.saturating_sub(1)).unwrap_or_default();
-        let line = line.trim_start_matches('\u{feff}').trim_end();
+        let line = &excerpt::line(&self.source.text, self.line);
         let marked = line.len() - line.trim_start().len()..line.len();
         let snippet = Snippet::source(line)
             .line_start(self.line)

@@ -1,0 +1,95 @@
+//! Writes the reports that a command was asked for.
+
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+};
+
+use clap::{Args, ValueEnum};
+
+use super::{console, fail};
+use crate::{
+    check::failure::Fault,
+    results::{Results, github, html, json, junit},
+};
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Reports")]
+pub(super) struct ReportArgs {
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write one self-contained page, with a timeline of each run
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// With json, the text goes to standard error
+    #[arg(long, value_enum, default_value_t)]
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(super) enum Output {
+    #[default]
+    Text,
+    Json,
+}
+
+impl Output {
+    pub fn prepare(self) {
+        if self == Self::Json {
+            console::reserve_stdout();
+        }
+    }
+}
+
+impl ReportArgs {
+    /// Fails before the work that a report would be lost for.
+    pub fn prepare(&self) -> Result<(), String> {
+        self.output.prepare();
+        if self.junit.is_some() && self.junit == self.html {
+            return Err("--junit and --html name the same file".to_owned());
+        }
+        for path in self.junit.iter().chain(&self.html) {
+            // A forgotten file name makes the flag take the scenario's.
+            if path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "snap") {
+                return Err(format!(
+                    "a report would overwrite {}; name another file",
+                    path.display()
+                ));
+            }
+            // Nor may the report of an earlier command outlive this one's crash.
+            write(path, "")?;
+        }
+        Ok(())
+    }
+
+    /// Returns the worst fault, of the results or of writing them.
+    pub fn deliver(&self, results: &Results) -> Option<Fault> {
+        let junit = self.junit.as_ref().map(|path| write(path, &junit::render(results)));
+        let html = self.html.as_ref().map(|path| write(path, &html::render(results)));
+        if env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true") {
+            github::render(results, from_workspace).iter().for_each(|it| console::print_raw(it));
+        }
+        if self.output == Output::Json {
+            console::emit_json(&json::render(results));
+        }
+        let unwritten = junit.into_iter().chain(html).filter_map(Result::err);
+        unwritten.filter_map(|why| fail(Fault::Input, why)).chain(results.fault()).max()
+    }
+}
+
+fn write(path: &Path, text: &str) -> Result<(), String> {
+    let attempt = || -> io::Result<()> {
+        path.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(path, text)
+    };
+    attempt().map_err(|cause| format!("cannot write {}: {cause}", path.display()))
+}
+
+/// A job's step can run in any folder of the repository.
+fn from_workspace(path: &Path) -> String {
+    let root = fs::canonicalize(env::var_os("GITHUB_WORKSPACE").unwrap_or(".".into()));
+    let within = root.ok().zip(fs::canonicalize(path).ok());
+    let within = within.and_then(|(root, file)| Some(file.strip_prefix(root).ok()?.to_owned()));
+    within.as_deref().unwrap_or(path).to_string_lossy().into_owned()
+}

@@ -1,0 +1,149 @@
+//! What a command found, for every scenario, and the files that say so. Nothing here does I/O.
+
+pub(crate) mod github;
+pub(crate) mod html;
+pub(crate) mod json;
+pub(crate) mod junit;
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use crate::{
+    check::failure::Fault,
+    plan::Plan,
+    report::{Error, Story, seconds},
+    scenario::source::Problem,
+};
+
+pub(crate) struct Results {
+    /// `run`, `explore` or `lint`.
+    pub command: &'static str,
+    pub backend: String,
+    pub seed: u64,
+    pub took: Duration,
+    pub cases: Vec<Case>,
+    /// Those that belong to no scenario.
+    pub warnings: Vec<String>,
+}
+
+/// One scenario.
+#[derive(Default)]
+pub(crate) struct Case {
+    pub path: PathBuf,
+    pub description: Option<String>,
+    pub was_tried: bool,
+    pub fault: Option<Fault>,
+    pub took: Duration,
+    /// Such as `known bug`.
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+    /// One for a run. For an exploration, one for each distinct failure.
+    pub tellings: Vec<Telling>,
+    pub end_state: Option<String>,
+    /// How many disturbed runs an exploration judged.
+    pub runs: Option<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Telling {
+    pub heading: String,
+    pub story: Story,
+    /// What to do next.
+    pub advice: String,
+    /// The scenario that an exploration saved.
+    pub saved: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    Failed,
+    /// There is no verdict: the input was bad, or something could not be started.
+    Error,
+    Skipped,
+    Passed,
+}
+
+impl Status {
+    pub const ALL: [Self; 4] = [Self::Failed, Self::Error, Self::Skipped, Self::Passed];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Error => "error",
+            Self::Skipped => "skipped",
+            Self::Passed => "passed",
+        }
+    }
+}
+
+impl Results {
+    pub fn count(&self, status: Status) -> usize {
+        self.cases.iter().filter(|case| case.status() == status).count()
+    }
+
+    pub fn fault(&self) -> Option<Fault> {
+        self.cases.iter().filter_map(|case| case.fault).max()
+    }
+
+    /// Such as `3 passed, 1 failed`. A scenario whose backend did not start was not run.
+    pub fn tally(&self) -> String {
+        let is_own = |fault: &Fault| *fault < Fault::Backend;
+        let failed = self.cases.iter().filter_map(|case| case.fault).filter(is_own).count();
+        let passed = self.count(Status::Passed);
+        match self.cases.len() - passed - failed {
+            0 => format!("{passed} passed, {failed} failed"),
+            rest => format!("{passed} passed, {failed} failed, {rest} not run"),
+        }
+    }
+}
+
+impl Case {
+    pub fn untried(plan: &Plan) -> Self {
+        let (path, description) = (plan.source.path.clone(), plan.description.clone());
+        Self { path, description, ..Self::default() }
+    }
+
+    pub fn invalid(path: &Path, problem: &Problem) -> Self {
+        Self {
+            path: path.to_owned(),
+            was_tried: true,
+            fault: Some(Fault::Input),
+            tellings: vec![Story::from(Error::from(problem)).into()],
+            ..Self::default()
+        }
+    }
+
+    /// Such as `a.yaml (0.02s, known bug)`.
+    pub fn title(&self) -> String {
+        let notes = String::from_iter(self.notes.iter().map(|note| format!(", {note}")));
+        format!("{} ({}{notes})", self.path.display(), seconds(self.took))
+    }
+
+    pub fn status(&self) -> Status {
+        match self.fault {
+            Some(Fault::Check) => Status::Failed,
+            Some(Fault::Input | Fault::Program | Fault::Backend) => Status::Error,
+            None if self.was_tried => Status::Passed,
+            None | Some(Fault::Interrupted) => Status::Skipped,
+        }
+    }
+
+    pub fn failures(&self) -> &[Telling] {
+        if self.status() < Status::Skipped { &self.tellings } else { &[] }
+    }
+}
+
+impl From<Story> for Telling {
+    fn from(story: Story) -> Self {
+        Self { story, ..Self::default() }
+    }
+}
+
+impl Telling {
+    pub fn text(&self) -> String {
+        let parts = [self.heading.clone(), self.story.to_string(), self.advice.clone()];
+        Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
+    }
+}
