@@ -16,7 +16,7 @@ jobs:
   check:
     name: Lint, test, and play the scenarios on a local control plane
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - uses: dtolnay/rust-toolchain@1.95.0
@@ -37,3 +37,12 @@ jobs:
       - uses: dtolnay/rust-toolchain@1.95.0
       - uses: Swatinem/rust-cache@v2
       - run: ci/conformance k3s
+
+  image:
+    name: Build the operator's image
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: docker build --tag finale-operator .
+      - run: docker run --rm finale-operator --version

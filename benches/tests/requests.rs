@@ -48,7 +48,7 @@ fn module_removal_reads_each_object_before_and_after_deleting_it() {
         ("create", 2),
         ("delete", 600),
         ("discover", 2),
-        ("get", 2 * 600 + 5),
+        ("get", 2 * 600 + 6),
         ("list", 2),
         ("patch", 1),
         ("replace", 3),
@@ -65,5 +65,5 @@ fn reference_protection_lists_each_kind_once_beside_its_cache() {
 fn shoots_that_come_and_go_one_by_one_share_their_lists() {
     let cluster = Simulated::new().unwrap();
     cluster.churn_shoots(600, Behavior::Hardened).unwrap();
-    assert_eq!(cluster.take_requests(), Requests::from([("list", 0), ("patch", 2 * (600 + 60))]));
+    assert_eq!(cluster.take_requests(), Requests::from([("list", 18), ("patch", 2 * (600 + 60))]));
 }

@@ -37,6 +37,7 @@ pub use timers::Timers;
 /// Which of a controller's two behaviours runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Behavior {
     /// The upstream outcome in ordinary cases, with every race closed that the API can close.
     #[default]

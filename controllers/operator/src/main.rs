@@ -14,6 +14,7 @@ mod readiness;
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
+use tracing_subscriber::{filter::filter_fn, prelude::*};
 
 use self::config::Config;
 
@@ -76,7 +77,9 @@ async fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let logs = tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false);
-    logs.with_max_level(config.log_level).with_writer(std::io::stderr).init();
+    // kube-runtime's span around each pass would take the place of the controller's.
+    let spans = filter_fn(|it| it.is_event() || it.target().starts_with(env!("CARGO_CRATE_NAME")));
+    logs.with_max_level(config.log_level).with_writer(std::io::stderr).finish().with(spans).init();
     match operator::run(config, arguments.listen, arguments.dry_run).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

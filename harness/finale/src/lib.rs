@@ -20,6 +20,7 @@ mod cel;
 mod check;
 mod cli;
 mod controller;
+mod digest;
 mod driver;
 mod explore;
 mod gate;

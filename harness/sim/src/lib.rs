@@ -3,6 +3,9 @@
 //! It has no I/O, no tasks and no clock. The caller passes in HTTP requests and the time, and decides
 //! when the garbage collector and the namespace controller take each of their steps.
 //!
+//! This crate is a part of `finale`, which pins its version, and has no public API of its own. For a
+//! simulated cluster, use `finale::Simulator`.
+//!
 //! ```
 //! use std::time::Duration;
 //!
@@ -25,6 +28,8 @@
 //! assert_eq!(now, Duration::from_secs(5));
 //! # Ok::<(), http::Error>(())
 //! ```
+
+#![doc(hidden)]
 
 mod admission;
 mod api;

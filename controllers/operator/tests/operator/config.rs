@@ -76,6 +76,15 @@ fn the_examples_and_the_frozen_configs_are_valid() {
 }
 
 #[test]
+fn the_manuals_config_is_valid() {
+    let page =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/operator.md"))
+            .unwrap();
+    let (_, rest) = page.split_once("```yaml\n").unwrap();
+    assert_eq!(check(rest.split_once("```").unwrap().0), (Some(0), String::new()));
+}
+
+#[test]
 fn without_a_cluster_it_ends_with_3() {
     let output = command(&TempDir::new().unwrap(), SWEEP).output().unwrap();
     assert_eq!(output.status.code(), Some(3));

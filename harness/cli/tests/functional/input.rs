@@ -50,7 +50,7 @@ fn a_mistake_in_a_controller_is_never_ignored() {
         ("{use: finaliser-sweep}", "did you mean `finalizer-sweep`?"),
         ("{use: app-release, with: {a: 1}}", "it takes no options"),
         ("{use: app-release, behavior: orignal}", "did you mean `original`?"),
-        ("{use: finalizer-sweep, with: {knd: cm}}", "knd"),
+        ("{use: finalizer-sweep, with: {knd: cm}}", "did you mean `kind`?"),
         ("{use: module-removal}", "missing field `manifest`"),
         (
             "{use: module-removal, with: {manifest: m.yaml, strategy: gentle}}",

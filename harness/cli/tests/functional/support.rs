@@ -22,6 +22,11 @@ impl Project {
         self.0.path().join(name)
     }
 
+    pub fn json(&self, args: &[&str]) -> serde_json::Value {
+        let output = self.command(args).args(["--output", "json"]).output().unwrap();
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
     pub fn write(&self, name: &str, text: &str) -> &Self {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
@@ -47,6 +52,18 @@ impl Project {
         let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
         Outcome { status: output.status.code().unwrap(), text }
     }
+}
+
+/// A path from the root of the repository.
+pub fn in_repository(path: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// The files below a folder of the repository that have this extension.
+pub fn repository_files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(in_repository(folder)).sort_by_file_name().into_iter();
+    let paths = entries.map(|entry| entry.unwrap().into_path());
+    paths.filter(|path| path.extension().is_some_and(|it| it == extension)).collect()
 }
 
 /// A scenario whose steps are on lines 3, 4 and so on.

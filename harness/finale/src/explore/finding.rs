@@ -4,16 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use super::{
-    point::digest,
-    trial::{Played, Signature, Trial},
-};
+use super::trial::{Played, Signature, Trial};
 use crate::{
     check::{
         failure::Fault,
         snapshot::standing,
         survivors::{State, Survivors},
     },
+    digest::digest,
     isolation,
     plan::Plan,
     report::{Error, MOST_MISMATCHES, Story},

@@ -26,12 +26,13 @@ pub(crate) use self::{
 };
 use self::{
     moves::{Moves, Terrain},
-    point::{Point, digest},
+    point::Point,
     search::Search,
     trial::{Played, Reference, Signature, Trial},
 };
 use crate::{
     check::{failure::Fault, survivors::Survivors},
+    digest::digest,
     isolation,
     plan::Plan,
     report::Secrets,

@@ -1,10 +1,6 @@
 //! The places in a run where a fault could strike.
 
-use std::{
-    collections::BTreeMap,
-    hash::{DefaultHasher, Hash, Hasher},
-    num::NonZeroU32,
-};
+use std::{collections::BTreeMap, num::NonZeroU32};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +10,7 @@ use crate::{
         route::{Route, Verb},
     },
     check::snapshot::Names,
+    digest::digest,
     history::{Moment, Party},
     plan::Plan,
     play::Run,
@@ -55,12 +52,6 @@ impl Point {
             && (self.by != other.by || self.object != other.object || self.verb != other.verb)
             && (self.verb.writes() || other.verb.writes() || self.by == other.by)
     }
-}
-
-pub(super) fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 pub(super) fn of(run: &Run) -> Vec<Point> {

@@ -11,10 +11,10 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
 use super::{
     injection::Injection,
     moves::{Move, Moves},
-    point::{Point, digest},
+    point::Point,
     trial::Trial,
 };
-use crate::{api::route::Verb, history::Party};
+use crate::{api::route::Verb, digest::digest, history::Party};
 
 /// How far apart two moments may be for their order to count.
 const REACH: usize = 16;

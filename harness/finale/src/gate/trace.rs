@@ -1,10 +1,6 @@
 //! A line for everything that passes the gate, to show that two runs were the same run.
 
-use std::{
-    fmt::Write,
-    hash::{DefaultHasher, Hasher},
-    time::Duration,
-};
+use std::{fmt::Write, time::Duration};
 
 use super::{Input, Ticket};
 use crate::{api::Request, history::Who};
@@ -40,7 +36,5 @@ impl Trace {
 }
 
 fn digest(body: &[u8]) -> String {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(body);
-    format!("{:016x}", hasher.finish())
+    format!("{:016x}", crate::digest::digest(body))
 }

@@ -1,12 +1,10 @@
 //! Which uids each participant has been shown.
 
-use std::{
-    collections::BTreeMap,
-    hash::{DefaultHasher, Hasher},
-    sync::LazyLock,
-};
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use memchr::memmem::Finder;
+
+use crate::digest::digest;
 
 const UID_KEY: &[u8] = b"\"uid\":\"";
 static UID: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(UID_KEY));
@@ -61,10 +59,4 @@ impl Sightings {
         let before = self.lives[knowledge.life].get(&digest(uid.as_bytes()));
         before.is_some_and(|before| *before < knowledge.shown)
     }
-}
-
-fn digest(uid: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(uid);
-    hasher.finish()
 }

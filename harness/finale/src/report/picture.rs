@@ -37,6 +37,8 @@ pub(crate) struct Frame {
     pub line: Option<usize>,
     pub what: String,
     pub sort: Sort,
+    /// It is the last change to an object that failed a check.
+    pub is_last_of_culprit: bool,
     pub states: Vec<Option<Standing>>,
 }
 
@@ -48,7 +50,13 @@ pub(crate) struct Standing {
 
 impl Picture {
     pub(super) fn of(rows: &[Row<'_>], culprits: &BTreeSet<Key>) -> Option<Self> {
+        // What is read after the last write or fault changes nothing.
+        let rows = &rows[..=rows.iter().rposition(|row| row.sort != Sort::Read)?];
         let kept = rows::kept(rows, MOST_ROWS);
+        let last_of = |key: &Key| {
+            rows.iter().rposition(|row| row.change.is_some_and(|it| it.object.key == *key))
+        };
+        let lasts = BTreeSet::from_iter(culprits.iter().take(MOST_OBJECTS).filter_map(last_of));
         let mut subjects = subjects(rows, culprits);
         let omitted_objects = subjects.len().saturating_sub(MOST_OBJECTS);
         subjects.truncate(MOST_OBJECTS);
@@ -75,17 +83,12 @@ impl Picture {
             let lane = lanes.iter().position(|lane| lane == name).unwrap_or(lanes.len());
             lanes.extend((lane == lanes.len()).then(|| name.to_owned()));
             let (at, what, sort, states) = (row.at, row.what.clone(), row.sort, states.clone());
-            frames.push(Frame { at, lane, line, what, sort, states });
+            let is_last_of_culprit = lasts.contains(&position);
+            frames.push(Frame { at, lane, line, what, sort, is_last_of_culprit, states });
         }
         let objects = subjects.into_iter().map(|(_, subject)| subject).collect();
         let omitted_rows = rows.len() - frames.len();
-        (!frames.is_empty()).then_some(Self {
-            lanes,
-            objects,
-            frames,
-            omitted_rows,
-            omitted_objects,
-        })
+        Some(Self { lanes, objects, frames, omitted_rows, omitted_objects })
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod fault;
 pub(crate) mod find;
 pub(crate) mod manifest;
 pub(crate) mod reference;
+mod scalars;
 pub(crate) mod shapes;
 pub(crate) mod source;
 pub(crate) mod step;

@@ -11,7 +11,7 @@ use std::{
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::de::DeserializeOwned;
 
-use super::excerpt;
+use super::{excerpt, scalars};
 use crate::spelling;
 
 const MOST_BYTES: u64 = 64 << 20;
@@ -65,7 +65,7 @@ impl Source {
 
     /// Every document but the empty ones.
     pub fn documents<T: DeserializeOwned>(self: &Arc<Self>) -> Result<Vec<T>, Problem> {
-        serde_saphyr::from_multiple_with_options(&self.text, options())
+        serde_saphyr::from_multiple_with_options(&scalars::respell(&self.text), options())
             .map_err(|error| self.explain(&error))
     }
 

@@ -2,9 +2,9 @@
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
-use serde_saphyr::{FlowMap, FlowSeq};
+use serde_saphyr::{DoubleQuoted, FlowMap, FlowSeq};
 
-use crate::scenario::step::ACTIONS;
+use super::{scalars, step::ACTIONS};
 
 const LONGEST_FLOW: usize = 100;
 /// After a step's action come these, and then the rest by name.
@@ -52,9 +52,22 @@ impl Serialize for Ordered<'_> {
                     order.position(|known| known == key).unwrap_or(usize::MAX)
                 };
                 fields.sort_by_key(|(key, _)| rank(key));
-                out.collect_map(fields.into_iter().map(|(key, value)| (key, entry(value))))
+                out.collect_map(fields.into_iter().map(|(key, value)| (Text(key), entry(value))))
             }
+            Value::String(text) => Text(text).serialize(out),
             scalar => scalar.serialize(out),
+        }
+    }
+}
+
+/// In quotes if kubectl would take it for something else.
+struct Text<'a>(&'a str);
+
+impl Serialize for Text<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match scalars::typed(self.0) {
+            Some(_) => DoubleQuoted(self.0).serialize(out),
+            None => self.0.serialize(out),
         }
     }
 }
@@ -83,6 +96,9 @@ mod tests {
             "0o7",
             "1e3",
             "1_000",
+            "0X1F",
+            "1__0",
+            "oN",
             "12:30",
             "2024-01-01",
             "null",

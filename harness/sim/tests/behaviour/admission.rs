@@ -109,7 +109,7 @@ fn what_is_not_modelled_is_refused_by_name() {
         (create(&mut cluster, json!({})), "calls to the admission webhook \"guard.example.com\""),
         (
             cluster.send("GET", MAPS, ("impersonate-user", "someone"), ""),
-            "impersonation of anyone but",
+            "impersonation of anyone but a ServiceAccount",
         ),
         (
             cluster.send("GET", MAPS, ("accept", "application/yaml"), ""),

@@ -26,7 +26,7 @@ pub(super) fn render(picture: &Picture) -> Markup {
             tr {
                 td.time { (seconds(frame.at)) }
                 @for (lane, is_impaired) in impaired.iter().enumerate() {
-                    td.lane.impaired[*is_impaired] { @if lane == frame.lane { (card(frame)) } }
+                    td.lane.impaired[*is_impaired] { @if lane == frame.lane { (card(frame, &everywhere)) } }
                 }
                 @for (index, track) in tracks.iter().enumerate() {
                     @let before = earlier.and_then(|it| it.states[index].as_ref());
@@ -68,7 +68,21 @@ fn finalizers<'a>(states: impl Iterator<Item = &'a Option<Standing>>) -> Vec<&'a
     Vec::from_iter(BTreeSet::from_iter(states.flatten().flat_map(|state| &state.finalizers)))
 }
 
-fn card(Frame { what, sort, line, .. }: &Frame) -> Markup {
+/// A finalizer's name without its domain, unless another would then have the same.
+fn short<'a>(name: &'a str, everywhere: &[&'a String]) -> &'a str {
+    let end = |name: &'a str| name.split_once('/').map_or(name, |(_, end)| end);
+    let is_unique = everywhere.iter().filter(|other| end(other) == end(name)).count() == 1;
+    if is_unique { end(name) } else { name }
+}
+
+fn card(
+    Frame { what, sort, line, is_last_of_culprit, .. }: &Frame,
+    everywhere: &[&String],
+) -> Markup {
+    let text = everywhere
+        .iter()
+        .fold(what.clone(), |text, name| text.replace(*name, short(name, everywhere)));
+    let title = line.map_or(what.clone(), |line| format!("line {line}: {what}"));
     let class = match sort {
         Sort::Read => "read",
         Sort::Write => "write",
@@ -76,7 +90,8 @@ fn card(Frame { what, sort, line, .. }: &Frame) -> Markup {
         Sort::Fault { .. } => "fault",
         Sort::Recovery => "recovery",
     };
-    html! { div class={ "card " (class) } title=[line.map(|line| format!("line {line}"))] { (breakable(what)) } }
+    let mark = if *is_last_of_culprit { " last" } else { "" };
+    html! { div class={ "card " (class) (mark) } title=(inert(&title)) { (breakable(&text)) } }
 }
 
 /// Lets a long name wrap at its slashes.
@@ -105,7 +120,7 @@ impl Track<'_> {
                 }
                 @if phase(before) != phase(now) { b { (phase(now)) } }
                 @for name in self.own.iter().filter(|name| has(before, **name) != has(now, **name)) {
-                    span { @if has(now, *name) { "+" } @else { "−" } (inert(name.rsplit('/').next().unwrap_or(name))) }
+                    span { @if has(now, *name) { "+" } @else { "−" } (inert(short(name, self.everywhere))) }
                 }
             }
         }

@@ -61,7 +61,7 @@ fn telling(Telling { heading, story, advice, .. }: &Telling) -> Markup {
     html! {
         section {
             @if !story.error.summary.is_empty() { h2 { (inert(&story.error.summary)) } }
-            @if !heading.is_empty() { p.heading { (inert(heading)) } }
+            @if !heading.is_empty() { p.heading { (inert(heading).replace('\n', " · ")) } }
             @if let Some(picture) = &story.picture { (chart::render(picture)) }
             @for Section { title, lines } in &story.notes {
                 h3 { (inert(title)) }
