@@ -37,4 +37,4 @@ spec:
           volumeMounts: [{name: config, mountPath: /etc/finale, readOnly: true}]
       volumes:
         - name: config
-          configMap: {name: finale-operator}
+          configMap: {name: finale-operator-config}

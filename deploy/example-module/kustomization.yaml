@@ -3,7 +3,7 @@ kind: Kustomization
 resources: [../base, rbac.yaml]
 components: [../components/module-removal]
 configMapGenerator:
-  - name: finale-operator
+  - name: finale-operator-config
     namespace: finale-system
     behavior: replace
     files: [operator.yaml, module.yaml]

@@ -3,7 +3,7 @@ kind: Kustomization
 resources: [../base]
 components: [../components/finalizer-sweep]
 configMapGenerator:
-  - name: finale-operator
+  - name: finale-operator-config
     namespace: finale-system
     behavior: replace
     files: [operator.yaml]

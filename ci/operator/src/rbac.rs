@@ -63,7 +63,7 @@ fn deploy(plane: &Plane, load: Load) -> Result<PathBuf> {
     let overlay = if load != Load::ModuleRemoval {
         let config =
             json!({"version": 1, "controllers": [{"use": load.name()}], "leaderElection": {}});
-        let map = json!({"name": "finale-operator", "namespace": "finale-system", "behavior": "replace", "files": ["operator.yaml"]});
+        let map = json!({"name": "finale-operator-config", "namespace": "finale-system", "behavior": "replace", "files": ["operator.yaml"]});
         let components = [format!("../components/{}", load.name())];
         let kustomization = json!({"resources": ["../base"], "components": components, "configMapGenerator": [map]});
         fs::create_dir(plane.path("deploy/own"))?;

@@ -61,6 +61,6 @@ impl Replica {
     pub fn blame(&self, cause: &dyn std::fmt::Display) -> finale::Error {
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         let lines = Vec::from_iter(log.lines());
-        format!("{cause}\n{}", lines[lines.len().saturating_sub(20)..].join("\n")).into()
+        format!("{cause}\n{}", lines[lines.len().saturating_sub(5)..].join("\n")).into()
     }
 }

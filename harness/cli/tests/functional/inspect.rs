@@ -162,7 +162,8 @@ async fn a_namespace_is_traced_through_dependents_and_captured_without_values() 
             "Widget/team/w is deleting",
             "The safest way out:\n  1. Let the controller that owns example.com/hold",
             "What forcing it would leak:",
-            "kubectl --kubeconfig=conf patch secrets/key --namespace=team --type=json",
+            "kubectl --kubeconfig=conf --context=",
+            " patch secrets/key --namespace=team --type=json",
             "strands 2 objects",
         ],
     );
@@ -217,11 +218,58 @@ async fn a_terminating_crd_and_a_dead_webhook_are_root_causes() {
 }
 
 #[tokio::test]
+async fn a_shared_dependent_needs_an_update_and_a_conditional_webhook_is_only_a_doubt() {
+    let cluster = Cluster::start().await;
+    let mut owners = Vec::new();
+    for name in ["a", "b"] {
+        owners.push(
+            owned_by(&cluster.create(MAPS, json!({"metadata": {"name": name}})).await)[0].take(),
+        );
+    }
+    let secrets = "/api/v1/namespaces/team/secrets";
+    cluster
+        .create(secrets, json!({"metadata": {"name": "shared", "ownerReferences": owners}}))
+        .await;
+    cluster.create(MAPS, json!({"metadata": {"name": "held", "finalizers": [HOLD]}})).await;
+    cluster.delete(MAPS, "held", Default::default()).await;
+    let webhook = |name: &str, resource: &str| {
+        let rule = json!({"operations": ["UPDATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": [resource]});
+        json!({"name": name, "clientConfig": nowhere(), "rules": [rule], "sideEffects": "None", "admissionReviewVersions": ["v1"]})
+    };
+    let path = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
+    cluster
+        .create(
+            path,
+            json!({"metadata": {"name": "sure"}, "webhooks": [webhook("sure.acme.io", "secrets")]}),
+        )
+        .await;
+    // A real server learns of a webhook a moment later.
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    cluster.delete(MAPS, "a", kube::api::DeleteParams::foreground()).await;
+    cluster.explains(
+        "cm/team/a",
+        &["Secret/team/shared", "1. Bring back the server of the webhook sure.acme.io"],
+    );
+
+    let mut maybe = webhook("maybe.acme.io", "configmaps");
+    maybe["matchConditions"] = json!([{"name": "never", "expression": "false"}]);
+    cluster.create(path, json!({"metadata": {"name": "maybe"}, "webhooks": [maybe]})).await;
+    cluster
+        .explains("cm/team/held", &["1. Let the controller", "2. If a write fails"])
+        .lacks("delete validating");
+    cluster
+        .ask(&["capture", "cm/team/held"])
+        .is(0, &["maybe.acme.io is left out"])
+        .lacks("WebhookConfiguration");
+}
+
+#[tokio::test]
 async fn a_dead_api_service_is_named_and_does_not_hide_the_rest() {
     let cluster = Cluster::start().await;
     let spec = json!({"group": "metrics.acme.io", "version": "v1", "groupPriorityMinimum": 9, "versionPriority": 9, "service": nowhere()["service"]});
     let service = json!({"metadata": {"name": "v1.metrics.acme.io"}, "spec": spec});
     cluster.create("/apis/apiregistration.k8s.io/v1/apiservices", service).await;
+    cluster.create(MAPS, json!({"metadata": {"name": "later"}})).await;
     let spec =
         json!({"nodeName": "node-a", "containers": [{"name": "a", "image": "private/image"}]});
     cluster
@@ -233,7 +281,8 @@ async fn a_dead_api_service_is_named_and_does_not_hide_the_rest() {
         "the kubelet of the node node-a",
         "delete apiservice v1.metrics.acme.io",
     ];
-    cluster.explains("ns/team", &parts);
+    cluster.explains("ns/team", &parts).is(0, &["strands at least"]);
+    cluster.explains("cm/team/later", &["1. Ask about Namespace/team", "until its Pods have gone"]);
     let scenario = cluster.ask(&["capture", "ns/team"]);
     let (warning, text) =
         scenario.is(0, &["kind: APIService"]).lacks("private").text.split_once('\n').unwrap();

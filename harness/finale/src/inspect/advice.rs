@@ -70,11 +70,11 @@ struct Remedy {
 
 struct Adviser<'a> {
     question: &'a Question<'a>,
-    is_partial: bool,
+    context: Option<&'a str>,
 }
 
 pub(super) fn sections(diagnosis: &Diagnosis, question: &Question<'_>) -> Vec<String> {
-    let adviser = Adviser { question, is_partial: !diagnosis.gaps.is_empty() };
+    let adviser = Adviser { question, context: diagnosis.context.as_deref() };
     let mut causes: BTreeMap<String, (&Node, &Hold, u64)> = BTreeMap::new();
     for node in diagnosis.root.all() {
         for hold in node.all_holds() {
@@ -105,7 +105,7 @@ pub(super) fn sections(diagnosis: &Diagnosis, question: &Question<'_>) -> Vec<St
         .map(|(it, number)| entry(format!("{number}."), &it.safe, &it.command));
     let rest = (left_out > 0).then(|| format!("\n  Ask again afterwards, for {left_out} more."));
     let forced = remedies.iter().filter_map(|remedy| remedy.forced.clone());
-    let forced = forced.chain(cost_of_forcing(&diagnosis.root).map(|cost| (cost, None)));
+    let forced = forced.chain(cost_of_forcing(diagnosis).map(|cost| (cost, None)));
     let forced =
         String::from_iter(forced.map(|(text, command)| entry("-".to_owned(), &text, &command)));
     let forced = (!forced.is_empty()).then(|| format!("What forcing it would leak:{forced}"));
@@ -131,15 +131,17 @@ fn root_cause(node: &Node, hold: &Hold) -> Option<String> {
 }
 
 /// Of the control plane's own finalizer on the root.
-fn cost_of_forcing(root: &Node) -> Option<String> {
-    let (on, objects) = root.holds.iter().find_map(|hold| match hold {
+fn cost_of_forcing(diagnosis: &Diagnosis) -> Option<String> {
+    let (on, objects) = diagnosis.root.holds.iter().find_map(|hold| match hold {
         Hold::Wait { on, objects, .. } => Some((*on, objects.len() as u64)),
         _ => None,
     })?;
     let left = if objects == 0 {
         "whatever could not be listed".to_owned()
-    } else {
+    } else if diagnosis.gaps.is_empty() {
         plural(objects, "object")
+    } else {
+        format!("at least {}", plural(objects, "object"))
     };
     Some(match on {
         Wait::Content => format!(
@@ -201,13 +203,19 @@ impl Adviser<'_> {
             Hold::Webhook(webhook, _) => {
                 let (name, kind) = (webhook.name(), webhook.kind.to_lowercase());
                 match webhook.fault {
+                    Some(_) if webhook.is_conditional() => plain(
+                        Turn::Other,
+                        format!(
+                            "If a write fails on the webhook {name}, bring back its server. Its matchConditions may spare {which}."
+                        ),
+                    ),
                     Some(_) => Remedy {
                         command: Some(self.kubectl(&["delete", &kind, &webhook.configuration])),
                         ..plain(
                             Turn::Obstacle,
                             format!(
                                 "Bring back the server of the webhook {name}. If it has been uninstalled for \
-                             good, delete its configuration, which ends its checks on every object:"
+                             good, delete its configuration, which ends all its webhooks for every object:"
                             ),
                         )
                     },
@@ -262,13 +270,16 @@ impl Adviser<'_> {
         let (safe, leak) = match KNOWN.iter().find(|(known, ..)| *known == name) {
             Some((_, safe, leak)) => (format!("{safe}, so that {name} leaves {which}."), *leak),
             None => {
-                let hint = if managers.is_empty() {
-                    String::new()
-                } else {
-                    format!(" It was set by {managers}.")
+                let hint = match managers {
+                    "" => String::new(),
+                    _ if managers.starts_with("kubectl") => {
+                        " It came with a kubectl command, so only its name says whose it is."
+                            .to_owned()
+                    }
+                    _ => format!(" It was set by {managers}."),
                 };
                 let safe = format!(
-                    "Let the controller that owns {name} finish with {which}.{hint} Read its log, and if it \
+                    "Let the controller that owns {name} finish with {which}.{hint} Read that controller's log, and if it \
                      has been uninstalled, run it again until then."
                 );
                 (safe, "whatever that controller made for it stays, in the cluster or outside")
@@ -297,10 +308,27 @@ impl Adviser<'_> {
     /// For when no root cause is in sight.
     fn last_word(&self, diagnosis: &Diagnosis) -> Remedy {
         let item = &*diagnosis.root.item;
-        let is_awaited = diagnosis.containers.iter().any(|container| container.meta.deleting());
-        let (safe, command) = if !item.meta.deleting() && !is_awaited {
+        let awaiting = diagnosis.containers.iter().find(|container| container.meta.deleting());
+        let is_failure =
+            |hold: &Hold| matches!(hold, Hold::Reported(it) if it.is_namespace_failure());
+        if let Some(container) = awaiting.filter(|_| !item.meta.deleting()) {
+            let order = if container.kind.resource.is_namespaces() {
+                ", and deletes nothing else until its Pods have gone"
+            } else {
+                ""
+            };
+            let safe =
+                format!("Ask about {}. It has not come to this object{order}.", container.label());
+            return Remedy { turn: Turn::Other, safe, command: None, forced: None };
+        }
+        let (safe, command) = if !item.meta.deleting() {
             ("Nothing has asked for it to go. To delete it:", Some(self.on(item, "delete", &[])))
-        } else if self.is_partial {
+        } else if diagnosis.root.all_holds().any(is_failure) {
+            (
+                "The namespace controller fails as its condition says. Mend what that names, and it tries again.",
+                None,
+            )
+        } else if diagnosis.was_denied {
             (
                 "The cause is not among what could be read. Ask again with the right to list the rest.",
                 None,
@@ -325,7 +353,7 @@ impl Adviser<'_> {
 
     /// For a POSIX shell, and for the cluster that was read.
     fn kubectl(&self, words: &[&str]) -> String {
-        let Question { kubeconfig, context, .. } = self.question;
+        let (kubeconfig, context) = (self.question.kubeconfig, self.context);
         let kubeconfig = kubeconfig.map(|path| format!("--kubeconfig={}", path.display()));
         let cluster = kubeconfig.into_iter().chain(context.map(|name| format!("--context={name}")));
         let words = cluster.chain(words.iter().map(|&word| word.to_owned()));

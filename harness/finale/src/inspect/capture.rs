@@ -58,7 +58,13 @@ pub(super) async fn scenario(
         .gaps()
         .into_iter()
         .map(|gap| format!("not read, so the scenario may lack it: {gap}"));
-    Ok(Capture { text, warnings: gaps.collect() })
+    let doubts = diagnosis.root.all().into_iter().flat_map(Node::all_holds).filter_map(|hold| match hold {
+    Hold::Webhook(it, _) if it.fault.is_some() && it.is_conditional() => {
+        Some(format!("the dead webhook {} is left out, since its matchConditions may spare these objects", it.name()))
+    }
+    _ => None,
+});
+    Ok(Capture { text, warnings: gaps.chain(BTreeSet::from_iter(doubts)).collect() })
 }
 
 impl<'a> Selection<'a> {
@@ -93,7 +99,7 @@ impl<'a> Selection<'a> {
     /// The dead ones, by configuration and name.
     fn webhooks(&self) -> BTreeMap<(&'a str, &'a str, &'a str), &'a Webhook> {
         let dead = self.holds().filter_map(|hold| match hold {
-            Hold::Webhook(it, _) if it.fault.is_some() => {
+            Hold::Webhook(it, _) if it.surely_fails() => {
                 Some(((it.kind, &*it.configuration, it.name()), &**it))
             }
             _ => None,

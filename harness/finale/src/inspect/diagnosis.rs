@@ -13,6 +13,10 @@ pub(super) struct Diagnosis {
     pub containers: Vec<Arc<Item>>,
     /// What could not be read.
     pub gaps: Vec<String>,
+    /// Whether RBAC is the cause of any of those.
+    pub was_denied: bool,
+    /// The kubeconfig context that was read.
+    pub context: Option<String>,
 }
 
 pub(super) struct Node {
@@ -126,7 +130,7 @@ impl Node {
                     .iter()
                     .any(|it| if *on == Wait::Orphaning { !is_freed(it) } else { it.is_stuck() })
             }
-            Hold::Webhook(webhook, _) => webhook.fault.is_some(),
+            Hold::Webhook(webhook, _) => webhook.surely_fails(),
             _ => true,
         })
     }
@@ -145,6 +149,15 @@ impl Wait {
 }
 
 impl Webhook {
+    /// Its matchConditions are over the request, which only the server can judge.
+    pub fn is_conditional(&self) -> bool {
+        self.entry["matchConditions"][0].is_object()
+    }
+
+    pub fn surely_fails(&self) -> bool {
+        self.fault.is_some() && !self.is_conditional()
+    }
+
     pub fn name(&self) -> &str {
         self.entry["name"].as_str().unwrap_or_default()
     }

@@ -34,12 +34,14 @@ use crate::{
 
 const ONE_METADATA: &str =
     "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const DENIED: &str = "RBAC does not allow it";
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 
 pub(super) struct Reader {
     connection: Connection,
     pub catalog: Catalog,
     pub default_namespace: String,
+    pub context: Option<String>,
     /// Each group and version whose discovery fails, and how.
     pub failing: Vec<(String, String, String)>,
     /// What could not be read, by cause.
@@ -60,15 +62,13 @@ pub(super) struct Listing {
 
 impl Reader {
     pub async fn open(question: &Question<'_>) -> Result<Self, Failure> {
+        let mut context = question.context.map(str::to_owned);
         let load = async {
             let kubeconfig =
                 question.kubeconfig.map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
-            let context = question.context.map(str::to_owned);
-            Config::from_custom_kubeconfig(
-                kubeconfig,
-                &KubeConfigOptions { context, ..Default::default() },
-            )
-            .await
+            context = context.take().or(kubeconfig.current_context.clone());
+            let options = KubeConfigOptions { context: context.clone(), ..Default::default() };
+            Config::from_custom_kubeconfig(kubeconfig, &options).await
         };
         let mut config = load.await.map_err(|cause| {
             Failure::new(Fault::Input, format!("cannot load the kubeconfig: {}", chain(&cause)))
@@ -86,6 +86,7 @@ impl Reader {
             connection,
             catalog: Catalog::of(discovery.kinds),
             default_namespace,
+            context,
             failing: failures
                 .map(|(group, version, how)| (group, version, how.to_string()))
                 .collect(),
@@ -107,13 +108,17 @@ impl Reader {
         self.gaps.borrow().iter().map(line).collect()
     }
 
+    pub fn was_denied(&self) -> bool {
+        self.gaps.borrow().contains_key(DENIED)
+    }
+
     pub fn note_gap(&self, subject: String, cause: String) {
         self.gaps.borrow_mut().entry(cause).or_default().insert(subject);
     }
 
     fn note_error(&self, resource: &Resource, error: &CallError) {
         let is_denied = error.is(StatusCode::FORBIDDEN);
-        let cause = if is_denied { "RBAC does not allow it".to_owned() } else { error.to_string() };
+        let cause = if is_denied { DENIED.to_owned() } else { error.to_string() };
         self.note_gap(resource.to_string(), cause);
     }
 

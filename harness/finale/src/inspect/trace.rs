@@ -57,7 +57,13 @@ pub(super) async fn diagnose(reader: &Reader, object: &Reference) -> Result<Diag
     }
     let crd = lookup(reader, &Key::crd_of(&item.kind.resource)).await;
     let containers = tracer.namespace_of(&item).await.into_iter().chain(crd).collect();
-    Ok(Diagnosis { root, containers, gaps: reader.gaps() })
+    Ok(Diagnosis {
+        root,
+        containers,
+        gaps: reader.gaps(),
+        was_denied: reader.was_denied(),
+        context: reader.context.clone(),
+    })
 }
 
 async fn find(reader: &Reader, object: &Reference) -> Result<Arc<Item>, Failure> {
@@ -193,6 +199,12 @@ impl Tracer<'_> {
                     .any(|it| it.uid == owner.meta.uid && it.block_owner_deletion)
             };
             objects = self.trace_all(all.filter(blocks)).await;
+            // The collector patches a dependent that another owner keeps, and does not delete it.
+            for Node { item, holds } in &mut objects {
+                if !item.meta.deleting() && item.meta.owner_references.len() > 1 {
+                    holds.extend(self.webhooks_on(item, Operation::Update).await);
+                }
+            }
         }
         Hold::Wait { on, objects, obstacles: Vec::new() }
     }

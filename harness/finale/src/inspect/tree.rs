@@ -108,8 +108,9 @@ fn hold(hold: &Hold) -> Option<Branch> {
                 Operation::Update | Operation::Finalize => "any update",
                 Operation::Delete => "its deletion",
             };
-            let is_conditional = webhook.entry["matchConditions"][0].is_object();
-            let scope = if is_conditional { " that meets its matchConditions" } else { "" };
+
+            let scope =
+                if webhook.is_conditional() { " that meets its matchConditions" } else { "" };
             let subject = format!(
                 "the webhook {} of {}/{}",
                 webhook.name(),
