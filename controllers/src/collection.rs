@@ -9,6 +9,7 @@ use kube::{Api, Client};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
+use crate::discovery;
 use crate::error::{Error, found};
 use crate::object::{Key, Meta, MetadataOnly, Observed};
 use crate::progress::{Action, tell_write};
@@ -62,13 +63,32 @@ impl Collection {
         }
     }
 
-    /// As [`Self::list`], but a kind that is not served has no objects.
+    /// As [`Self::list`], but a kind that is served at no version has no objects.
     pub(crate) async fn list_existing<T: Observed>(
         &self,
         namespace: &str,
         labels: Option<&str>,
     ) -> Result<Vec<T>, Error> {
-        Ok(found(self.list(namespace, labels).await)?.unwrap_or_default())
+        if let Some(objects) = found(self.list(namespace, labels).await)? {
+            return Ok(objects);
+        }
+        let ApiResource { group, plural, api_version: wanted, .. } = &self.resource;
+        for served in discovery::api_versions(&self.client).await? {
+            if served != *wanted
+                && discovery::split(&served).0 == group
+                && discovery::kinds(&self.client, &served)
+                    .await?
+                    .iter()
+                    .any(|it| it.resource.plural == *plural)
+            {
+                return Err(Error::OtherVersion {
+                    plural: plural.clone(),
+                    wanted: wanted.clone(),
+                    served,
+                });
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// The number of objects in all namespaces, from one page where the server counts the rest.

@@ -11,6 +11,8 @@ pub(crate) enum Error {
     NoMatch { api_version: String, kind: String },
     #[error("cannot count the instances of {0}: it serves no version")]
     Unserved(String),
+    #[error("cannot list {plural}: they are served as {served}, and not as {wanted}")]
+    OtherVersion { plural: String, wanted: String, served: String },
     #[error("cannot delete {0:?}: it has no kind")]
     Kindless(String),
     #[error("{kind} {name} does not exist")]

@@ -12,8 +12,18 @@ use serde_saphyr::Spanned;
 use crate::{
     Error,
     controller::{Controller, Sort},
-    election::Terms,
+    election::{self, Terms},
 };
+
+/// Sweeping one of these would undo a guarantee of every deletion in the cluster.
+const CONTROL_PLANE: [&str; 6] = [
+    "orphan",
+    "foregroundDeletion",
+    "kubernetes",
+    "customresourcecleanup.apiextensions.k8s.io",
+    "kubernetes.io/pv-protection",
+    "kubernetes.io/pvc-protection",
+];
 
 pub(crate) struct Config {
     pub controllers: Vec<Controller>,
@@ -50,6 +60,7 @@ struct Options {
     #[serde(default, deserialize_with = "given")]
     finalizer: Option<String>,
     manifest: Option<PathBuf>,
+    #[serde(default, deserialize_with = "given")]
     strategy: Option<Strategy>,
 }
 
@@ -145,6 +156,9 @@ impl Entry {
         if !is_name(&name) {
             return Err(format!("the name {name:?} may hold only a-z, 0-9, `-` and `.`"));
         }
+        if name == election::NAME {
+            return Err(format!("the name {name} is taken; choose another"));
+        }
         Ok(Controller { name, sort })
     }
 }
@@ -174,6 +188,12 @@ impl Options {
             {
                 return Err(format!("`{option}` must be one name, not {value:?}"));
             }
+        }
+        if CONTROL_PLANE.contains(&config.finalizer.as_str()) {
+            return Err(format!(
+                "{} belongs to Kubernetes itself, which is never retired",
+                config.finalizer
+            ));
         }
         Ok(Sort::FinalizerSweep(config))
     }

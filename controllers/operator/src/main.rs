@@ -74,6 +74,7 @@ async fn main() -> ExitCode {
         }
     };
     if arguments.check {
+        println!("{} is valid", arguments.config.display());
         return ExitCode::SUCCESS;
     }
     let logs = tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false);

@@ -181,6 +181,7 @@ impl Controller {
     }
 }
 
+/// Shoots that cannot be listed may still exist, so a 404 is no proof that nothing is referred to.
 async fn list<T: Observed>(kind: &Collection, namespace: &str) -> Result<Vec<Arc<T>>, Error> {
-    Ok(kind.list_existing(namespace, None).await?.into_iter().map(Arc::new).collect())
+    Ok(kind.list(namespace, None).await?.into_iter().map(Arc::new).collect())
 }

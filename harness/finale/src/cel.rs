@@ -25,6 +25,8 @@ pub(crate) fn prepare() {
 /// The parser and the interpreter recurse once for each operator and bracket.
 const LONGEST: usize = 2000;
 const STACK: usize = 256 << 20;
+/// The interpreter runs on the caller's stack, where an unoptimised frame takes some 20 KiB.
+const DEEPEST: usize = 50;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Expression {
@@ -42,11 +44,10 @@ impl Expression {
         let parsed = std::thread::scope(|scope| {
             let parser = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || {
                 crate::panics::divert(Arc::new(drop), || {
-                    Program::compile(text)
-                        .map(|program| strict(program.expression().clone()))
-                        .map_err(|errors| {
-                            errors.errors.first().map(|error| error.msg.clone()).unwrap_or_default()
-                        })
+                    let program = Program::compile(text).map_err(|errors| {
+                        errors.errors.first().map(|error| error.msg.clone()).unwrap_or_default()
+                    })?;
+                    strict(program.expression().clone(), 0)
                 })
             });
             parser
@@ -114,7 +115,10 @@ impl Expression {
 }
 
 /// The interpreter makes `false` of a field of null, or of anything but a map. An index is an error.
-fn strict(mut tree: IdedExpr) -> IdedExpr {
+fn strict(mut tree: IdedExpr, depth: usize) -> Result<IdedExpr, String> {
+    if depth > DEEPEST {
+        return Err(format!("it is past the limit of {DEEPEST} levels of operators"));
+    }
     let children = match &mut tree.expr {
         Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
         Expr::Comprehension(each) => {
@@ -131,7 +135,7 @@ fn strict(mut tree: IdedExpr) -> IdedExpr {
         _ => Vec::new(),
     };
     for child in children {
-        *child = strict(std::mem::take(child));
+        *child = strict(std::mem::take(child), depth + 1)?;
     }
     if let Expr::Select(select) = &mut tree.expr
         && !select.test
@@ -141,7 +145,7 @@ fn strict(mut tree: IdedExpr) -> IdedExpr {
             vec![std::mem::take(&mut *select.operand), IdedExpr { id: tree.id, expr: field }];
         tree.expr = Expr::Call(CallExpr { func_name: INDEX.to_owned(), target: None, args });
     }
-    tree
+    Ok(tree)
 }
 
 /// Through serde a positive number would become a `uint`, which CEL will not mix with `int`.

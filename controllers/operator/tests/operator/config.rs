@@ -26,6 +26,8 @@ fn a_mistake_gets_its_line_and_its_cause() {
             "{use: reference-protection}, {use: finalizer-sweep, with: {finalizer: gardener.cloud/reference-protection}}",
             "would both handle the finalizer gardener.cloud/reference-protection",
         ),
+        ("{use: finalizer-sweep, with: {finalizer: orphan}}", "belongs to Kubernetes itself"),
+        ("{use: app-release, name: leader-election}", "is taken"),
         ("{use: module-removal}", "needs the option `manifest`"),
         ("{use: module-removal, with: {manifest: m.yaml}}", "m.yaml: cannot read"),
         ("{use: module-removal, with: {manifest: m.yaml, strategy: gentle}}", "gentle"),

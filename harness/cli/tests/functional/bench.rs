@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, in_repository, with_scenario};
+use crate::support::{HELD, Project, in_repository, with_scenario};
 
 #[test]
 fn a_scaled_run_counts_objects_and_requests() {
@@ -32,7 +32,9 @@ fn only_the_outermost_repeat_grows() {
   - repeat: {count: 2, steps: [{repeat: {count: 3, as: j, steps: [{apply: MAP(\"m-${i}-${j}\")}]}}]}
   - expect: {cm/default/m-*: {count: 6}, cm/default/fix*: {count: 1}}",
     );
-    project.finale(&["bench", "s.yaml", "--scale", "5"]).is(0, &["31 objects"]);
+    project
+        .finale(&["bench", "s.yaml", "--scale", "5"])
+        .is(0, &["31 objects", "holds as written, and not as scaled"]);
 }
 
 #[test]
@@ -41,4 +43,10 @@ fn a_run_that_fails_or_cannot_grow_has_no_figures() {
     project.finale(&["bench", "s.yaml"]).is(1, &["expected: gone"]).lacks("per second");
     assert!(project.json(&["bench", "s.yaml"])["scenarios"][0]["figures"].is_null());
     project.finale(&["bench", "s.yaml", "--scale", "2"]).is(2, &["no `repeat` here to scale"]);
+}
+
+#[test]
+fn what_never_went_is_counted() {
+    let project = with_scenario(&format!("steps: [{{apply: {HELD}}}, {{delete: cm/held}}]"));
+    project.finale(&["bench", "s.yaml"]).is(0, &["left deleting        1 object"]);
 }

@@ -27,6 +27,10 @@ fn a_mistake_in_a_step_gets_its_line_and_its_cause() {
         ("expect: {cm/a: {}}", "this expects nothing"),
         ("expect: {cm/a: {cel: '1 +'}}", "is not valid CEL"),
         ("expect: {cm/a: gone, cm/a: present}", "duplicate"),
+        ("expect: {cm/a: {matches: {}}}", "expects nothing"),
+        ("expect: {cm/a: {matches: {metadata: {finalizer: []}}}}", "did you mean `finalizers`?"),
+        ("expect: {'cm/{a,b}': absent}", "the only wildcard is `*`"),
+        ("{delete: cm/a, refused: []}", "at least one reason"),
         ("expect: {}", "at least one object"),
         ("patch: {object: cm/a}", "one of `merge`, `json` and `apply`"),
         ("patch: {object: cm/a, json: [{op: drop}]}", "not a JSON patch"),
@@ -89,7 +93,9 @@ fn nothing_in_a_folder_is_skipped_in_silence() {
     project.finale(&["run", "nowhere"]).is(2, &["nowhere: No such file"]);
 
     project.write("a/b/s.YML", &scenario(&["apply: ../m.yaml"]));
-    project.finale(&["lint", "a", "a/b"]).is(0, &["1 valid, 0 invalid"]);
+    project.write("a/._s.yaml", "\0").finale(&["lint", "a", "a/b"]).is(0, &["1 valid, 0 invalid"]);
+    project.write("c/typed.yaml", &(scenario(&["wait: 1s"]) + "apiVersion: v1\nkind: Test\n"));
+    project.finale(&["lint", "a", "c"]).is(2, &["unknown key `apiVersion`"]);
     project
         .write("a/values.yaml", "replicas: 1\n")
         .write("a/empty.yaml", "")

@@ -87,3 +87,12 @@ fn a_slip_in_a_manifest_gets_the_right_word() {
         play(&[&format!("apply: {}", HELD.replace(right, wrong))]).is(2, &["s.yaml:3", hint]);
     }
 }
+
+#[test]
+fn cel_is_judged_up_to_its_depth_and_refused_past_it() {
+    let sum = |terms: usize| {
+        format!("expect: {{cm/held: {{cel: '{}0 == {terms}'}}}}", "1+".repeat(terms))
+    };
+    play(&["apply: HELD", &sum(45)]).is(0, &[]);
+    play(&["apply: HELD", &sum(400)]).is(2, &["50 levels"]);
+}

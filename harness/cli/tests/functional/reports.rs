@@ -136,5 +136,7 @@ fn a_report_that_cannot_be_written_stops_the_command_first() {
     let project = mixed();
     project.finale(&["run", "s", "--html", "s"]).is(2, &["cannot write s"]).lacks("passed");
     project.finale(&["run", "--html", "s/good.yaml"]).is(2, &["would overwrite"]);
+    project.finale(&["run", "s", "--trace", "s/good.yaml"]).is(2, &["would overwrite"]);
+    project.finale(&["run", "s", "--junit", "r", "--html", "./r"]).is(2, &["two reports"]);
     assert!(project.read("s/good.yaml").starts_with("version"));
 }

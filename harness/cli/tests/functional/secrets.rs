@@ -52,6 +52,17 @@ fn not_through_the_line_of_an_error() {
     }
 }
 
+#[test]
+fn not_through_a_description_or_a_stale_copy() {
+    everything_said("run", &(scenario(&[SECRET]) + "description: Uses open-sesame.\n"), 1);
+    let rotated = "apply: {apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {copy: open-sesame}}}";
+    everything_said(
+        "run",
+        &scenario(&[rotated, "expect: {secret/a: {matches: {metadata: {annotations: null}}}}"]),
+        1,
+    );
+}
+
 #[cfg(unix)]
 #[test]
 fn not_through_a_programs_output() {

@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    history::{Call, Change, History, Who},
+    history::{Call, Change, History, Life, Who},
     memory,
     play::{Lap, Run},
 };
@@ -25,6 +25,8 @@ pub(crate) struct Figures {
     virtual_time: bool,
     /// From an object's deletion until it had gone.
     deletion_latency: Option<Percentiles>,
+    /// These are in no latency.
+    left_deleting: usize,
     controllers: Vec<Load>,
     /// Of this process, which holds the simulator and any controller that is not a program.
     peak_memory_bytes: Option<u64>,
@@ -61,6 +63,7 @@ struct Load {
 /// In seconds.
 #[derive(Serialize, Deserialize)]
 struct Percentiles {
+    samples: usize,
     p50: f64,
     p90: f64,
     p99: f64,
@@ -83,6 +86,11 @@ impl Figures {
             controllers: loads.collect(),
             steps: steps.filter(|step| step.rate.objects > 0).collect(),
             deletion_latency: Percentiles::of(deletions(history)),
+            left_deleting: history
+                .subjects()
+                .filter_map(Life::current)
+                .filter(|it| it.meta.deleting())
+                .count(),
             whole,
             virtual_time,
             peak_memory_bytes,
@@ -143,7 +151,7 @@ impl Percentiles {
         times.sort_unstable();
         let max = times.last()?.as_secs_f64();
         let rank = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1].as_secs_f64();
-        Some(Self { p50: rank(50), p90: rank(90), p99: rank(99), max })
+        Some(Self { samples: times.len(), p50: rank(50), p90: rank(90), p99: rank(99), max })
     }
 }
 

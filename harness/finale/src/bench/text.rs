@@ -15,6 +15,9 @@ impl Display for Figures {
         if let Some(latency) = &self.deletion_latency {
             row(f, "  deletion latency", format!("{latency}{clock}"))?;
         }
+        if self.left_deleting > 0 {
+            row(f, "  left deleting", plural(self.left_deleting as u64, "object"))?;
+        }
         if let Some(bytes) = self.peak_memory_bytes {
             row(
                 f,
@@ -66,6 +69,10 @@ impl Display for Rate {
 impl Display for Percentiles {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let [p50, p90, p99, max] = [self.p50, self.p90, self.p99, self.max].map(|it| it * 1e3);
-        write!(f, "p50 {p50:.1}ms, p90 {p90:.1}ms, p99 {p99:.1}ms, max {max:.1}ms")
+        write!(
+            f,
+            "p50 {p50:.1}ms, p90 {p90:.1}ms, p99 {p99:.1}ms, max {max:.1}ms, of {}",
+            self.samples
+        )
     }
 }

@@ -124,20 +124,27 @@ fn inspect(expectation: &Expectation, life: &Life, object: &Object) -> Vec<Gap> 
         for subset::Difference { path, expected, actual } in
             subset::differences(pattern, &value, "")
         {
-            let is_secret =
-                object.key.resource.is_secrets() && path.starts_with("data") && !actual.is_null();
-            gaps.push(if is_secret {
-                (format!("{path}: (a Secret's value)"), format!("{path}: (another value)"))
-            } else {
-                (show(&path, expected), show(&path, actual))
-            });
+            // An annotation can hold a copy of the values.
+            let holds_values = ["data", "stringData", "metadata.annotations"]
+                .iter()
+                .any(|field| path.starts_with(field) || field.starts_with(&path));
+            let tell = |value: &Value, stand_in: &str| match object.key.resource.is_secrets()
+                && holds_values
+                && !value.is_null()
+            {
+                true => format!("{path}: {stand_in}"),
+                false => show(&path, value),
+            };
+            gaps.push((tell(expected, "(a Secret's value)"), tell(actual, "(another value)")));
         }
     }
     if let Some(cel) = &expectation.cel {
+        let is_secret = object.key.resource.is_secrets() && cel.text.contains("data");
+        let text = if is_secret { "(an expression about a Secret's values)" } else { &cel.text };
         match cel.holds(&[("object".to_owned(), object.value())]) {
             Ok(true) => {}
-            Ok(false) => gaps.push((cel.text.clone(), format!("false of {}", outline(object)))),
-            Err(cause) => gaps.push((cel.text.clone(), cause)),
+            Ok(false) => gaps.push((text.to_owned(), format!("false of {}", outline(object)))),
+            Err(cause) => gaps.push((text.to_owned(), cause)),
         }
     }
     gaps

@@ -166,7 +166,8 @@ pub(super) struct ExploreArgs {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    Span::try_from(text.to_owned()).map(|span| span.0)
+    let Span(time) = text.to_owned().try_into()?;
+    if time.is_zero() { Err("that leaves no time to search".to_owned()) } else { Ok(time) }
 }
 
 /// N/N is 0/N, so that a matrix that counts from 1 and a Job that counts from 0 both cover all.

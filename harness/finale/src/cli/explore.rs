@@ -38,7 +38,7 @@ pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<Fault> 
             format!("--save needs a folder, and {} is a file", folder.display()),
         );
     }
-    if let Err(why) = args.reports.prepare() {
+    if let Err(why) = args.reports.prepare(None) {
         return fail(Fault::Input, why);
     }
     if !isolation::IS_EXACT {
@@ -200,7 +200,8 @@ fn shrunk(
     spinner.tick();
     let shrunk = explore::shrink(finding, plan, (registry, super::jobs(args.jobs)), folder, place);
     spinner.finish_and_clear();
-    let Shrunk { path, text, story, steps, faults, reliability, orders, advice } = match shrunk {
+    let Shrunk { path, text, mut story, steps, faults, reliability, orders, advice } = match shrunk
+    {
         Ok(shrunk) => shrunk,
         Err(Problem { message, .. }) => {
             return (
@@ -236,6 +237,7 @@ fn shrunk(
     });
     let fault = if matches!(written, Some(Err(_))) { Fault::Input } else { Fault::Check };
     let saved = matches!(written, Some(Ok(()))).then_some(path);
+    story.error.place.take_if(|_| saved.is_none());
     (
         Telling { heading: format!("Shrunk to {size}."), story, advice: parts.join("\n\n"), saved },
         fault,

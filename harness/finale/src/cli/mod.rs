@@ -88,7 +88,7 @@ fn open(backend: &BackendArgs, cluster: &ClusterArgs) -> Result<Backend, (Fault,
 
 fn lint(scenarios: &Scenarios, reports: &ReportArgs, registry: &Registry) -> Option<Fault> {
     let began = Instant::now();
-    if let Err(why) = reports.prepare() {
+    if let Err(why) = reports.prepare(None) {
         return fail(Fault::Input, why);
     }
     let Suite { plans, invalid: mut cases, warnings } =

@@ -1,6 +1,7 @@
 //! Writes the reports that a command was asked for.
 
 use std::{
+    collections::BTreeSet,
     env, fs, io,
     path::{Path, PathBuf},
 };
@@ -11,6 +12,7 @@ use super::{console, fail};
 use crate::{
     check::failure::Fault,
     results::{Results, github, html, json, junit},
+    scenario::find,
 };
 
 #[derive(Debug, Args)]
@@ -44,21 +46,23 @@ impl Output {
 
 impl ReportArgs {
     /// Fails before the work that a report would be lost for.
-    pub fn prepare(&self) -> Result<(), String> {
+    pub fn prepare(&self, trace: Option<&PathBuf>) -> Result<(), String> {
         self.output.prepare();
-        if self.junit.is_some() && self.junit == self.html {
-            return Err("--junit and --html name the same file".to_owned());
-        }
-        for path in self.junit.iter().chain(&self.html) {
+        let mut claimed = BTreeSet::new();
+        for path in self.junit.iter().chain(&self.html).chain(trace) {
             // A forgotten file name makes the flag take the scenario's.
-            if path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "snap") {
+            if find::has_extension(path, &find::EXTENSIONS) || find::has_extension(path, &["snap"])
+            {
                 return Err(format!(
-                    "a report would overwrite {}; name another file",
+                    "a report would overwrite {}, or be taken for input; name another file",
                     path.display()
                 ));
             }
             // Nor may the report of an earlier command outlive this one's crash.
             write(path, "")?;
+            if path.is_file() && !claimed.insert(fs::canonicalize(path).ok()) {
+                return Err(format!("two reports would be written to {}", path.display()));
+            }
         }
         Ok(())
     }
@@ -78,7 +82,7 @@ impl ReportArgs {
     }
 }
 
-fn write(path: &Path, text: &str) -> Result<(), String> {
+pub(super) fn write(path: &Path, text: &str) -> Result<(), String> {
     let attempt = || -> io::Result<()> {
         path.parent().map(fs::create_dir_all).transpose()?;
         fs::write(path, text)

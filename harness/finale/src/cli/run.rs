@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::{
     args::RunArgs,
     console::{self, BAD, GOOD},
-    fail,
+    fail, reports,
     suite::{self, Suite},
 };
 use crate::{
@@ -34,7 +34,7 @@ pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<Fault> {
         Ok(backend) => backend,
         Err((fault, why)) => return fail(fault, why),
     };
-    if let Err(why) = args.reports.prepare() {
+    if let Err(why) = args.reports.prepare(args.trace.as_ref()) {
         return fail(Fault::Input, why);
     }
     let Suite { plans, invalid: mut cases, warnings } =
@@ -142,8 +142,7 @@ fn write_trace(jobs: &[Job<'_>], traces: &[String], args: &RunArgs) -> Option<Fa
         .iter()
         .zip(traces)
         .map(|(job, trace)| format!("== {}\n{trace}", job.plan.source.path.display()));
-    let cause = std::fs::write(path, sections.collect::<String>()).err()?;
-    fail(Fault::Input, format!("cannot write {}: {cause}", path.display()))
+    fail(Fault::Input, reports::write(path, &sections.collect::<String>()).err()?)
 }
 
 fn conclude(plan: &Plan, mut verdict: Verdict, args: &RunArgs) -> Case {

@@ -8,6 +8,7 @@ use crate::{
     cel::Expression,
     scenario::{
         expectation::{Details, EventPattern, Existence, Expected},
+        manifest,
         reference::Reference,
         shapes::{At, TextOr},
         source::{Place, Problem, Source},
@@ -86,6 +87,14 @@ impl Expectation {
                 .to_owned()
                 .into());
         }
+        if matches.as_ref().is_some_and(|subset| subset.is_empty()) {
+            return Err("an empty `matches` expects nothing".to_owned().into());
+        }
+        matches
+            .as_ref()
+            .and_then(|subset| subset.get("metadata"))
+            .map(manifest::check_metadata_keys)
+            .transpose()?;
         if inspects && *count == Some(0) {
             return Err("with `count: 0` there is no object to check the rest against"
                 .to_owned()

@@ -84,6 +84,9 @@ pub(super) fn read(step: &written::Step, action: &Action) -> Result<Tolerance, S
     if !matches!(action, Action::Apply(_) | Action::Edit { .. }) {
         return Err("only apply, delete, patch and removeFinalizer can be refused".to_owned());
     }
+    if given.entries().is_empty() {
+        return Err("give at least one reason or HTTP code".to_owned());
+    }
     let refusals = given.entries().into_iter().map(|(refusal, _)| match refusal {
         TextOr::Other(code @ 400..600) => Ok(code.to_string()),
         TextOr::Other(code) => Err(format!("{code} is not the HTTP code of a refusal")),

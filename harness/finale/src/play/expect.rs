@@ -25,6 +25,7 @@ pub(super) async fn eventually(
     loop {
         let unmet = unmet(stage, expectations, &targets);
         if unmet.is_empty() {
+            note_unscaled(stage, expectations, &targets);
             return Ok(());
         }
         let start = if allows_for_faults { began.max(settle::recovered_at(stage)) } else { began };
@@ -50,6 +51,20 @@ pub(super) async fn eventually(
         let is_stuck = || was_backing_off && !settle::may_be_backing_off(stage);
         let changed = || (news() > seen || is_stuck()).then_some(());
         stage.within(deadline.saturating_sub(stage.now()), changed).await;
+    }
+}
+
+/// In a benchmark, a set that has not grown may be meant not to, or may have lost objects.
+fn note_unscaled(stage: &Stage<'_>, expectations: &[Expectation], targets: &[Target]) {
+    for (each, target) in expectations.iter().zip(targets).filter(|(each, _)| each.scale > 1) {
+        let existing =
+            stage.history().members(target).into_iter().filter_map(Life::current).count();
+        if existing > 0 && each.count == Some(existing) {
+            stage
+                .notes
+                .borrow_mut()
+                .push(format!("the count at {} holds as written, and not as scaled", each.place));
+        }
     }
 }
 

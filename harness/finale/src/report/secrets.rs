@@ -14,6 +14,7 @@ use crate::{
 const MASK: &str = "(secret)";
 /// Shorter values, such as `true` or `5432`, are in any text by chance.
 const SHORTEST: usize = 6;
+const STATES: [&str; 5] = ["present", "deleting", "absent", "created", "deleted"];
 
 #[derive(Default)]
 pub(crate) struct Secrets {
@@ -39,6 +40,7 @@ impl Secrets {
         });
         let names = names.chain(&plan.participants).filter(|name| finder.is_match(name.as_str()));
         masks.extend(names.map(|name| (name.clone(), name.clone())));
+        masks.retain(|form, _| !STATES.contains(&form.as_str()));
         Self { finder: self::finder(&masks), replacements: masks.into_values().collect() }
     }
 

@@ -15,9 +15,8 @@ pub(crate) fn render(results: &Results, locate: impl Fn(&Path) -> String) -> Vec
             format!("::{level} file={file},line={line},title={title}::{}", message(text))
         };
         for telling in case.failures() {
-            // A shrunk scenario is not in the repository, so its lines mean nothing there.
-            let place = telling.story.error.place.as_ref();
-            let place = place.filter(|_| telling.heading.is_empty() || case.runs == Some(0));
+            // A saved scenario is not in the repository yet.
+            let place = telling.story.error.place.as_ref().filter(|_| telling.saved.is_none());
             let (file, line) =
                 place.map_or((&*case.path, 1), |(file, line)| (file.as_ref(), *line));
             let text = format!("{}\n\n{}", telling.story.error.summary, telling.text());

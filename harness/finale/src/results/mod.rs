@@ -12,8 +12,9 @@ use std::{
 
 use crate::{
     check::failure::Fault,
+    history::History,
     plan::Plan,
-    report::{Error, Story, seconds},
+    report::{Error, Secrets, Story, seconds},
     scenario::source::Problem,
 };
 
@@ -101,8 +102,9 @@ impl Results {
 
 impl Case {
     pub fn untried(plan: &Plan) -> Self {
-        let (path, description) = (plan.source.path.clone(), plan.description.clone());
-        Self { path, description, ..Self::default() }
+        let masked = |text: &String| Secrets::of(plan, &History::default()).mask(text);
+        let description = plan.description.as_ref().map(masked);
+        Self { path: plan.source.path.clone(), description, ..Self::default() }
     }
 
     pub fn invalid(path: &Path, problem: &Problem) -> Self {

@@ -15,7 +15,7 @@ use crate::spelling;
 /// A path, and the scenario there or why there is none.
 pub(crate) type Found = (PathBuf, Result<Arc<Source>, Problem>);
 
-pub(super) const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+pub(crate) const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 /// Every scenario under `paths`, once each.
 pub(crate) fn scenarios(paths: &[PathBuf]) -> Vec<Found> {
@@ -39,11 +39,12 @@ pub(crate) fn scenarios(paths: &[PathBuf]) -> Vec<Found> {
 
 /// The snapshots in the folders among `paths` that belong to none of `scenarios`.
 pub(crate) fn orphans(paths: &[PathBuf], scenarios: &[Found]) -> BTreeSet<PathBuf> {
-    let real = |path: &Path| std::fs::canonicalize(path).ok();
-    let owned = BTreeSet::from_iter(scenarios.iter().map(|(path, _)| real(&snapshot_of(path))));
+    let owned = BTreeSet::from_iter(scenarios.iter().map(|(path, _)| snapshot_of(path)));
+    let has_sibling =
+        |snapshot: &Path| EXTENSIONS.iter().any(|it| snapshot.with_extension(it).exists());
     let folders = paths.iter().filter(|path| path.is_dir());
     let snapshots = folders.flat_map(|folder| files(folder, &["snap"]).unwrap_or_default());
-    snapshots.filter(|snapshot| !owned.contains(&real(snapshot))).collect()
+    snapshots.filter(|snapshot| !owned.contains(snapshot) && !has_sibling(snapshot)).collect()
 }
 
 pub(crate) fn snapshot_of(scenario: &Path) -> PathBuf {
@@ -70,7 +71,6 @@ fn scenarios_in(path: &Path) -> Vec<Found> {
 
 /// Schemas, reports and tools' settings lie beside scenarios.
 fn is_other_json(source: &Arc<Source>) -> bool {
-    let is_json = source.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
     let is_scenario = |document: &Value| {
         let mut keys = document.as_object().into_iter().flat_map(|fields| fields.keys());
         keys.any(|key| spelling::suggestion(key, ["steps"]).is_some())
@@ -80,26 +80,45 @@ fn is_other_json(source: &Arc<Source>) -> bool {
             .as_ref()
             .map_or_else(|_| source.text.contains(r#""steps""#), is_scenario)
     };
-    is_json && !looks_like_one()
+    has_extension(&source.path, &["json"]) && !looks_like_one()
 }
 
 fn is_manifest(source: &Arc<Source>) -> bool {
-    let typed = |document: &Value| document.get("apiVersion").and(document.get("kind")).is_some();
+    let typed = |document: &Value| {
+        document.get("apiVersion").and(document.get("kind")).is_some()
+            && document.get("steps").is_none()
+    };
     source.documents().is_ok_and(|documents| !documents.is_empty() && documents.iter().all(typed))
+}
+
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
 }
 
 /// `path` itself, or if it is a folder, the files below it with these extensions, sorted.
 pub(crate) fn files(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Problem> {
+    // Editors and archivers leave hidden files beside the real ones.
+    let is_hidden = |found: &Path| {
+        found
+            .strip_prefix(path)
+            .is_ok_and(|below| below.iter().any(|part| part.as_encoded_bytes().starts_with(b".")))
+    };
+    let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     let mut files = Vec::new();
-    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
-        let entry = entry.map_err(|error| match error.io_error() {
-            Some(cause) => Problem::in_file(error.path().unwrap_or(path), cause),
-            None => Problem::in_file(path, &error),
-        })?;
-        let extension = entry.path().extension().unwrap_or_default();
-        let wanted = extensions.iter().any(|wanted| extension.eq_ignore_ascii_case(wanted));
-        if !entry.file_type().is_dir() && (wanted || entry.depth() == 0) {
-            files.push(entry.into_path());
+    for entry in entries.filter_entry(|entry| !is_hidden(entry.path())) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) if entry.depth() == 0 || has_extension(entry.path(), extensions) => {
+                files.push(entry.into_path())
+            }
+            Ok(_) => {}
+            Err(error) if error.path().is_some_and(is_hidden) => {}
+            Err(error) => {
+                return Err(match error.io_error() {
+                    Some(cause) => Problem::in_file(error.path().unwrap_or(path), cause),
+                    None => Problem::in_file(path, &error),
+                });
+            }
         }
     }
     Ok(files)

@@ -125,11 +125,14 @@ fn missing(path: &str, object: &Value) -> String {
     }
 }
 
+pub(crate) fn check_metadata_keys(metadata: &Value) -> Result<(), String> {
+    let stranger = keys(metadata).find(|key| !METADATA.contains(&key.as_str()));
+    stranger.map_or(Ok(()), |key| Err(spelling::unknown("key of metadata", key, &METADATA)))
+}
+
 /// Checks the fields that deletion depends on. The rest is for the server to judge.
 fn check_metadata(metadata: &Value) -> Result<(), String> {
-    if let Some(key) = keys(metadata).find(|key| !METADATA.contains(&key.as_str())) {
-        return Err(spelling::unknown("key of metadata", key, &METADATA));
-    }
+    check_metadata_keys(metadata)?;
     for field in ["name", "generateName", "namespace"] {
         if !matches!(metadata[field], Value::Null | Value::String(_)) {
             return Err(format!(

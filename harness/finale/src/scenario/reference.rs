@@ -42,6 +42,9 @@ impl FromStr for Reference {
                 "`{text}` has a `${{...}}`, which only works in a `repeat` or an actor"
             ));
         }
+        if path.contains(['{', '}', '?', '[', ']']) {
+            return Err(format!("in `{text}`, the only wildcard is `*`"));
+        }
         Ok(Self {
             text: text.to_owned(),
             kind: kind.to_owned(),

@@ -22,6 +22,14 @@ const MOST_ALIASES: usize = 50_000;
 /// How many values all aliases together may stand for.
 const MOST_EXPANSION: usize = 1_000_000;
 
+const JARGON: [(&str, &str); 5] = [
+    ("sequence start", "a list"),
+    ("mapping start", "a map"),
+    ("string scalar", "text"),
+    ("invalid u32", "expected a whole number"),
+    ("invalid u64", "expected a whole number"),
+];
+
 /// A file's text: UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes it.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
@@ -102,7 +110,10 @@ impl Source {
             | Error::AliasReplayLimitExceeded { .. } => {
                 past(MOST_EXPANSION, "values that aliases expand to")
             }
-            other => UserMessageFormatter.format_message(other).into_owned(),
+            other => {
+                let message = UserMessageFormatter.format_message(other).into_owned();
+                JARGON.iter().fold(message, |message, (term, plain)| message.replace(term, plain))
+            }
         };
         self.at(error.location().map_or(1, |location| location.line() as usize)).problem(message)
     }
@@ -141,7 +152,7 @@ impl Place {
     }
 
     pub fn problem(&self, message: impl fmt::Display) -> Problem {
-        Problem { place: Some(self.clone()), message: message.to_string() }
+        Problem::from(message.to_string()).or_at(self)
     }
 
     /// `message` above this line and its file name, as a compiler prints an error.
@@ -182,7 +193,11 @@ impl Problem {
 
     /// Gives the problem a place, unless it has a more exact one.
     pub fn or_at(self, place: &Place) -> Self {
-        Self { place: self.place.or_else(|| Some(place.clone())), ..self }
+        if self.place.is_some() {
+            return self;
+        }
+        let message = excerpt::message(&place.source.text, place.line, self.message);
+        Self { place: Some(place.clone()), message }
     }
 }
 
