@@ -1,10 +1,10 @@
 //! What the controllers have to do: now, at a set time, or only if something changes.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Item, Task, Work};
+use super::{FixedHasher, Item, Task, Work};
 
 /// A series of retries whose gaps double up to a limit.
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ impl Retries {
 pub struct Agenda {
     /// Pointers, so that taking a task from the middle of a long queue moves little memory.
     ready: VecDeque<Arc<Task>>,
-    queued: BTreeSet<Arc<Task>>,
+    queued: HashSet<Arc<Task>, FixedHasher>,
     timers: BTreeSet<(Duration, Task)>,
     due: BTreeMap<Task, Duration>,
     parked: BTreeMap<Task, Retries>,

@@ -1,10 +1,10 @@
 //! Who depends on whom, by uid, and which changes give the collector work.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::collector::{Standing, standing};
-use super::{Controllers, Item, Work};
+use super::{Controllers, FixedHasher, Item, Work};
 use crate::catalog::CORE_EVENTS;
 use crate::registry::Server;
 use crate::store::{Change, Object, Owner};
@@ -23,9 +23,9 @@ pub struct Dependents {
 
 #[derive(Clone, Default)]
 pub struct Graph {
-    dependents: BTreeMap<Arc<str>, Dependents>,
+    dependents: HashMap<Arc<str>, Dependents, FixedHasher>,
     /// The objects that have ever waited for their dependents. The real collector never forgets that either.
-    pub waiting: BTreeMap<Arc<str>, Item>,
+    pub waiting: HashMap<Arc<str>, Item, FixedHasher>,
 }
 
 impl Graph {

@@ -87,7 +87,7 @@ impl PendingStep {
 }
 
 /// One object, as distinct from a later one of the same name.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Item {
     collection: CollectionId,
     key: Key,
@@ -108,7 +108,7 @@ impl Item {
     }
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Work {
     Collect,
     BeginOrphaning,
@@ -146,7 +146,7 @@ impl Work {
     }
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Task {
     item: Item,
     work: Work,
@@ -264,3 +264,6 @@ impl Controllers {
         Step { actor, description }
     }
 }
+
+/// For large maps that are never iterated, where a B-tree's comparisons miss the cache.
+type FixedHasher = std::hash::BuildHasherDefault<std::hash::DefaultHasher>;

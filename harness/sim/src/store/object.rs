@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::json::{self, Json};
 
 /// `namespace/name`, which sorts as etcd's keys do. A cluster-scoped object's starts with the slash.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key(Arc<str>);
 
 impl Key {
