@@ -42,7 +42,7 @@ actors:
     steps:
       - {{patch: {{object: Secret/other, merge: {{}}}}, refused: Forbidden}}
       - {{delete: Secret/kube-public/mine, refused: Forbidden}}
-      - {{patch: {{object: Service/mine, apply: {{}}}}, refused: Forbidden}}
+      - {{patch: {{object: Service/mine, apply: {{spec: {{ports: [{{port: 80}}]}}}}}}, refused: Forbidden}}
       - {{patch: {{object: Pod/p, subresource: status, merge: {{}}}}, refused: NotFound}}
       - {{delete: Node/n, refused: Forbidden}}
       - patch: {{object: Namespace/default, merge: {{}}}}

@@ -1,10 +1,6 @@
 //! `finale explore`: explores scenarios in turn, each on every core.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -12,18 +8,17 @@ use super::{
     args::ExploreArgs,
     console::{self, BAD, GOOD},
     fail,
-    invocation::shell_command,
+    shrink::shrunk,
     suite::{self, Suite},
 };
 use crate::{
     check::failure::Fault,
     controller::Registry,
-    explore::{self, Budget, Exploration, Finding, Shrunk},
+    explore::{self, Budget, Exploration, Finding},
     interrupt, isolation,
     plan::{Kinds, Plan},
     report::{self, Error, Story, inert, plural, seconds},
-    results::{Case, Results, Telling},
-    scenario::source::Problem,
+    results::{Case, Results},
 };
 
 const DEFAULT_RUNS: u64 = 1000;
@@ -175,83 +170,4 @@ fn heading(number: usize, finding: &Finding) -> String {
         run => format!("first in run {run}, seen in {}", plural(finding.occurrences, "run")),
     };
     format!("Failure {number}, {when}\n{}", finding.headline())
-}
-
-/// The fault is the input's if the scenario could not be saved.
-fn shrunk(
-    finding: &Finding,
-    plan: &Plan,
-    args: &ExploreArgs,
-    registry: &Registry,
-) -> (Telling, Fault) {
-    let stem = plan.source.path.file_stem().unwrap_or_default().to_string_lossy();
-    let as_found = |advice: String| Telling { advice, ..finding.story(plan).into() };
-    if let Some(folder) = &args.save
-        && let Err(cause) = fs::create_dir_all(folder)
-    {
-        return (as_found(Problem::in_file(folder, cause).to_string()), Fault::Input);
-    }
-    let folder = args.save.as_deref().unwrap_or(plan.source.folder());
-    let place = |text: &str| match &args.save {
-        Some(_) => home(folder, &format!("{stem}-{}", finding.fingerprint()), text),
-        None => folder.join(format!("{stem} (shrunk)")),
-    };
-    let spinner = ProgressBar::new_spinner().with_message("shrinking");
-    spinner.tick();
-    let shrunk = explore::shrink(finding, plan, (registry, super::jobs(args.jobs)), folder, place);
-    spinner.finish_and_clear();
-    let Shrunk { path, text, mut story, steps, faults, reliability, orders, advice } = match shrunk
-    {
-        Ok(shrunk) => shrunk,
-        Err(Problem { message, .. }) => {
-            return (
-                as_found(format!("warning: it could not be shrunk or saved: {message}")),
-                Fault::Check,
-            );
-        }
-    };
-    let size = format!("{} and {}", plural(steps as u64, "step"), plural(faults as u64, "fault"));
-    let mut parts = Vec::from_iter(advice);
-    if reliability.0 < reliability.1 {
-        let (fails, of) = reliability;
-        parts.push(format!(
-            "It fails with only {fails} of {of} timings, so a real backend may not show it."
-        ));
-    }
-    parts.extend(orders.as_ref().map(|name| {
-        format!(
-            "It depends on the order of the {name}'s own steps, so it plays only on the simulator."
-        )
-    }));
-    let written =
-        args.save.as_ref().map(|_| if path.exists() { Ok(()) } else { fs::write(&path, text) });
-    parts.push(match &written {
-        None => "To save it as a scenario, add --save DIR.".to_owned(),
-        Some(Err(cause)) => Problem::in_file(&path, cause).to_string(),
-        Some(Ok(())) => {
-            let command = shell_command(["run".to_owned(), path.display().to_string()]);
-            let real =
-                format!("\nTo confirm it on a real API server:\n  {command} --backend local");
-            format!("Saved. To play it:\n  {command}{}", if orders.is_none() { &real } else { "" })
-        }
-    });
-    let fault = if matches!(written, Some(Err(_))) { Fault::Input } else { Fault::Check };
-    let saved = matches!(written, Some(Ok(()))).then_some(path);
-    story.error.place.take_if(|_| saved.is_none());
-    (
-        Telling { heading: format!("Shrunk to {size}."), story, advice: parts.join("\n\n"), saved },
-        fault,
-    )
-}
-
-/// The file that already holds this scenario, or an unused name. A saved one may have been edited.
-fn home(folder: &Path, stem: &str, text: &str) -> PathBuf {
-    let numbered = (2..).map(|number| format!("{stem}-{number}.yaml"));
-    let names = std::iter::once(format!("{stem}.yaml")).chain(numbered);
-    let holds_it =
-        |path: &Path| fs::read_to_string(path).is_ok_and(|saved| saved.starts_with(text));
-    names
-        .map(|name| folder.join(name))
-        .find(|path| !path.exists() || holds_it(path))
-        .unwrap_or_default()
 }

@@ -7,31 +7,21 @@ mod explore;
 mod init;
 mod inspect;
 mod invocation;
+mod lint;
 mod reports;
 mod run;
 mod serve;
+mod shrink;
 mod suite;
 
-use std::{num::NonZeroUsize, process::ExitCode, time::Instant};
+use std::{num::NonZeroUsize, process::ExitCode};
 
 pub(crate) use args::{BackendArgs, BackendName, ClusterArgs};
 use clap::{CommandFactory, Parser};
 pub(crate) use invocation::Invocation;
 
-use self::{
-    args::{Cli, Command, Scenarios},
-    reports::ReportArgs,
-    suite::Suite,
-};
-use crate::{
-    check::failure::Fault,
-    controller::Registry,
-    interrupt,
-    plan::{Kinds, Plan},
-    play::Backend,
-    results::{Case, Results},
-    scenario,
-};
+use self::args::{Cli, Command};
+use crate::{check::failure::Fault, controller::Registry, interrupt, play::Backend, scenario};
 
 pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
     let fault = match Cli::parse_from(invocation.adopt()).command {
@@ -47,7 +37,7 @@ pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
         }
         Command::Explain(object) => inspect::explain(&object),
         Command::Capture { object, full } => inspect::capture(&object, full),
-        Command::Lint { scenarios, reports } => lint(&scenarios, &reports, registry),
+        Command::Lint { scenarios, reports } => lint::lint(&scenarios, &reports, registry),
         Command::Schema => {
             console::emit_json(&scenario::json_schema());
             None
@@ -84,17 +74,4 @@ fn open(backend: &BackendArgs, cluster: &ClusterArgs) -> Result<Backend, (Fault,
             .map_err(|cause| (Fault::Backend, format!("cannot handle signals: {cause}")))?;
     }
     Ok(backend)
-}
-
-fn lint(scenarios: &Scenarios, reports: &ReportArgs, registry: &Registry) -> Option<Fault> {
-    let began = Instant::now();
-    if let Err(why) = reports.prepare(None) {
-        return fail(Fault::Input, why);
-    }
-    let Suite { plans, invalid: mut cases, warnings } =
-        Suite::load(scenarios, |source| Plan::load(source, registry, Kinds::Declared));
-    console::print(&format!("{} valid, {} invalid", plans.len(), cases.len()));
-    cases.extend(plans.iter().map(|plan| Case { was_tried: true, ..Case::untried(plan) }));
-    let (backend, took) = ("none".to_owned(), began.elapsed());
-    reports.deliver(&Results { command: "lint", backend, seed: 0, took, cases, warnings })
 }

@@ -1,0 +1,28 @@
+//! `finale lint`.
+
+use std::time::Instant;
+
+use super::{args::Scenarios, console, fail, reports::ReportArgs, suite::Suite};
+use crate::{
+    check::failure::Fault,
+    controller::Registry,
+    plan::{Kinds, Plan},
+    results::{Case, Results},
+};
+
+pub(super) fn lint(
+    scenarios: &Scenarios,
+    reports: &ReportArgs,
+    registry: &Registry,
+) -> Option<Fault> {
+    let began = Instant::now();
+    if let Err(why) = reports.prepare(None) {
+        return fail(Fault::Input, why);
+    }
+    let Suite { plans, invalid: mut cases, warnings } =
+        Suite::load(scenarios, |source| Plan::load(source, registry, Kinds::Declared));
+    console::print(&format!("{} valid, {} invalid", plans.len(), cases.len()));
+    cases.extend(plans.iter().map(|plan| Case { was_tried: true, ..Case::untried(plan) }));
+    let (backend, took) = ("none".to_owned(), began.elapsed());
+    reports.deliver(&Results { command: "lint", backend, seed: 0, took, cases, warnings })
+}
