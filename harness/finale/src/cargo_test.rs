@@ -7,7 +7,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 
 use crate::{
     backend::Real,
-    cli::{BackendArgs, BackendName, ClusterArgs},
+    cli::{self, BackendArgs, BackendName, ClusterArgs},
     controller::Registry,
     interrupt,
     plan::Plan,
@@ -53,11 +53,7 @@ fn backend_from_environment() -> Result<Backend, String> {
             .iter()
             .fold(message.to_owned(), |message, (flag, variable)| message.replace(flag, variable))
     };
-    let backend = arguments.choose(&cluster).map_err(in_variables)?;
-    if matches!(backend, Backend::Real(_)) {
-        interrupt::listen().map_err(|cause| format!("cannot handle signals: {cause}"))?;
-    }
-    Ok(backend)
+    cli::open(&arguments, &cluster).map_err(|(_, why)| in_variables(&why))
 }
 
 /// `stuck/app.yaml` is `stuck::app`.

@@ -57,6 +57,11 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
+    /// A controller can take its process down by aborting, exiting or overflowing its stack.
+    pub fn lost(how: String) -> Self {
+        Self::failed(Fault::Check, Story::of_lost_run(&how))
+    }
+
     pub fn failed(fault: Fault, story: impl Into<Story>) -> Self {
         Self { fault: Some(fault), story: story.into(), ..Self::default() }
     }
@@ -70,9 +75,7 @@ pub(crate) fn of_each(
 ) {
     let work = |index: usize| jobs[index].verdict();
     let done = |index, verdict: Result<Verdict, String>| {
-        // A controller can take its process down by aborting, exiting or overflowing its stack.
-        let lost = |how: String| Verdict::failed(Fault::Check, Story::of_lost_run(&how));
-        done(index, verdict.unwrap_or_else(lost))
+        done(index, verdict.unwrap_or_else(Verdict::lost))
     };
     match jobs.first().map(|job| job.backend) {
         Some(Backend::Sim) => isolation::in_processes(jobs.len(), at_once, work, done),

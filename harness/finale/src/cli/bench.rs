@@ -17,7 +17,6 @@ use crate::{
     interrupt, isolation,
     plan::Plan,
     play::Backend,
-    report::Story,
     results::Case,
     verdict::{Job, Verdict},
 };
@@ -78,8 +77,8 @@ fn measure(job: &Job<'_>) -> (Case, Option<Figures>) {
     let is_virtual = is_simulated && job.plan.program().is_none();
     let play = || job.verdict_and(|run| Figures::of(run, is_virtual));
     let played = if is_simulated { isolation::in_process(play) } else { Ok(play()) };
-    let lost = |how: String| (Verdict::failed(Fault::Check, Story::of_lost_run(&how)), None);
-    let (Verdict { fault, story, warnings, .. }, figures) = played.unwrap_or_else(lost);
+    let (Verdict { fault, story, warnings, .. }, figures) =
+        played.unwrap_or_else(|how| (Verdict::lost(how), None));
     let (path, figures) = (job.plan.source.path.display(), figures.filter(|_| fault.is_none()));
     match &figures {
         Some(figures) => console::print_tagged(GOOD, "ok  ", &format!("{path}{figures}")),

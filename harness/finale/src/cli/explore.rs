@@ -106,12 +106,9 @@ fn one(plan: &Plan, budget: &Budget, args: &ExploreArgs, registry: &Registry) ->
     } else {
         (BAD, "FAIL")
     };
-    console::print_tagged(
-        style,
-        tag,
-        &format!("{}\n     {}", case.title(), coverage(&exploration)),
-    );
-    case.notes.push(coverage(&exploration));
+    let covered = coverage(&exploration);
+    console::print_tagged(style, tag, &format!("{}\n     {covered}", case.title()));
+    case.notes.push(covered);
     case.warnings.iter().for_each(|warning| console::warn(warning));
 
     if let Some(bug) = fixed.filter(|_| exploration.findings.is_empty()) {

@@ -67,7 +67,10 @@ fn fail(fault: Fault, cause: impl std::fmt::Display) -> Option<Fault> {
 }
 
 /// Chooses the backend, and sees to it that a signal leaves nothing of it behind.
-fn open(backend: &BackendArgs, cluster: &ClusterArgs) -> Result<Backend, (Fault, String)> {
+pub(crate) fn open(
+    backend: &BackendArgs,
+    cluster: &ClusterArgs,
+) -> Result<Backend, (Fault, String)> {
     let backend = backend.choose(cluster).map_err(|why| (Fault::Input, why.to_owned()))?;
     if matches!(backend, Backend::Real(_)) {
         interrupt::listen()

@@ -21,7 +21,7 @@ pub(super) fn is_built_in(kind: &Kind) -> bool {
 
 /// Whether no part of it but its metadata may even be read.
 pub(super) fn holds_values(kind: &Kind) -> bool {
-    kind.resource.is("", "secrets") || kind.resource.is("", "configmaps")
+    kind.resource.is_secrets() || kind.resource.is("", "configmaps")
 }
 
 /// Its fields beside the metadata, unless only the real ones will do.
