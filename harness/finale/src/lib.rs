@@ -12,44 +12,36 @@
 //! }
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod api;
 mod backend;
-mod bench;
-mod cargo_test;
-mod cel;
 mod check;
 mod cli;
-mod controller;
-mod digest;
 mod driver;
+mod error;
 mod explore;
 mod gate;
 mod history;
+mod input;
 mod inspect;
-mod interrupt;
-mod isolation;
-mod memory;
-mod panics;
 mod plan;
-mod play;
 mod report;
-mod results;
+mod runner;
 mod scenario;
-mod serve;
-mod simulator;
-mod snapshot_file;
-mod spelling;
-mod verdict;
+mod secrets;
+mod util;
 
 use std::{path::Path, process::ExitCode, sync::Arc};
 
-pub use controller::{Behavior, Controller, Error, Settings};
-pub use simulator::Simulator;
+pub use backend::sim::Simulator;
+pub use plan::registry::{Controller, Error, Settings};
+pub use scenario::controller::Behavior;
 
 /// The controllers that scenarios can `use`, and the ways to play those scenarios.
 #[derive(Clone, Default)]
 pub struct Harness {
-    registry: controller::Registry,
+    registry: plan::registry::Registry,
 }
 
 impl Harness {
@@ -75,7 +67,7 @@ impl Harness {
     /// Call it from a plain `main`, before any thread or runtime is started: each simulated run
     /// gets a fork of this process.
     pub fn main(&self) -> ExitCode {
-        isolation::prepare();
+        runner::prepare_process();
         cli::main(&self.registry, cli::Invocation::direct())
     }
 
@@ -87,10 +79,10 @@ impl Harness {
     /// The word `finale` gives the target the whole command line, as in
     /// `cargo test --test scenarios -- finale explore scenarios`.
     pub fn test(&self, path: impl AsRef<Path>) -> ExitCode {
-        isolation::prepare();
+        runner::prepare_process();
         match cli::Invocation::through_cargo_test() {
             Some(invocation) => cli::main(&self.registry, invocation),
-            None => cargo_test::main(&self.registry, path.as_ref()),
+            None => cli::cargo_test::main(&self.registry, path.as_ref()),
         }
     }
 }

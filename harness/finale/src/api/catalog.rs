@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::route::{Resource, Route};
-use crate::spelling::suggestion;
+use crate::util::spelling::suggestion;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Kind {

@@ -7,15 +7,18 @@ use serde_json::json;
 
 use super::Response;
 
+/// Marks a reply as the ownership guard's refusal, and not the server's.
+pub(crate) const REFUSED_HEADER: &str = "x-finale-refused";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
-pub(crate) struct Refusal {
+pub(crate) struct Status {
     pub code: u16,
     pub reason: String,
     pub message: String,
 }
 
-impl Refusal {
+impl Status {
     pub fn new(code: u16, reason: &str, message: impl Into<String>) -> Self {
         Self { code, reason: reason.to_owned(), message: message.into() }
     }
@@ -90,7 +93,7 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.code != 0 {
             write!(f, "{} ", self.code)?;

@@ -63,7 +63,7 @@ impl StartError {
 /// Every reason not to play a scenario on someone's cluster.
 #[derive(Debug, thiserror::Error)]
 #[error("the scenario is not safe to play on this cluster:\n  {}", causes.join("\n  "))]
-pub(crate) struct Refusal {
+pub(crate) struct UnsafeScenario {
     pub(super) causes: Vec<String>,
 }
 

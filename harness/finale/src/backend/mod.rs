@@ -1,12 +1,14 @@
-//! The real control planes that a scenario can be played on.
+//! The control planes that a scenario can be played on.
 
 mod canary;
 mod cluster;
 pub(crate) mod connection;
 mod error;
 mod k3s;
+pub(crate) mod listener;
 mod local;
 pub(crate) mod reading;
+pub(crate) mod sim;
 mod wait;
 
 use std::{collections::BTreeSet, path::PathBuf};
@@ -14,14 +16,14 @@ use std::{collections::BTreeSet, path::PathBuf};
 use kube::client::Body;
 use serde_json::Value;
 
-pub(crate) use self::error::{Refusal, StartError, chain};
 use self::{cluster::Cluster, k3s::K3s, local::Local};
-use crate::api::Request;
+pub(crate) use self::{
+    error::{StartError, UnsafeScenario, chain},
+    listener::Listener,
+};
+use crate::{api::Request, plan::Kinds};
 
 pub(crate) const DEFAULT_K3S_IMAGE: &str = "rancher/k3s:v1.34.9-k3s1";
-
-/// Marks a reply as the ownership guard's refusal, and not the server's.
-pub(crate) const REFUSED_HEADER: &str = "x-finale-refused";
 
 /// With [`MANAGER_FLAGS`], what `local` and `k3s` share so that one snapshot serves both.
 const API_SERVER_FLAGS: [&str; 1] =
@@ -34,7 +36,24 @@ const MANAGER_FLAGS: [&str; 4] = [
     "kube-api-burst=1000",
 ];
 
-/// Which control plane to use.
+/// Which control plane a scenario is played on.
+#[derive(Clone, Debug)]
+pub(crate) enum Backend {
+    Sim,
+    Real(Real),
+}
+
+impl Backend {
+    pub fn kinds(&self) -> Kinds {
+        if matches!(self, Self::Real(Real::Cluster { .. })) {
+            Kinds::Discovered
+        } else {
+            Kinds::Declared
+        }
+    }
+}
+
+/// A backend with a real API server.
 #[derive(Clone, Debug)]
 pub(crate) enum Real {
     Local,
@@ -51,9 +70,9 @@ pub(crate) struct Planned {
 }
 
 /// A running control plane. Dropping it cleans up as [`Server::stop`] does.
-pub(crate) struct Server(Backend);
+pub(crate) struct Server(Started);
 
-enum Backend {
+enum Started {
     Local(Box<Local>),
     K3s(Box<K3s>),
     Cluster(Box<Cluster>),
@@ -63,10 +82,10 @@ impl Server {
     /// Returns once the garbage collector and the namespace controller are at work.
     pub(crate) async fn start(real: &Real) -> Result<Self, StartError> {
         Ok(Self(match real {
-            Real::Local => Backend::Local(Box::new(Local::start().await?)),
-            Real::K3s { image } => Backend::K3s(Box::new(K3s::start(image).await?)),
+            Real::Local => Started::Local(Box::new(Local::start().await?)),
+            Real::K3s { image } => Started::K3s(Box::new(K3s::start(image).await?)),
             Real::Cluster { kubeconfig, context } => {
-                Backend::Cluster(Box::new(Cluster::start(kubeconfig.as_deref(), context).await?))
+                Started::Cluster(Box::new(Cluster::start(kubeconfig.as_deref(), context).await?))
             }
         }))
     }
@@ -74,9 +93,9 @@ impl Server {
     /// Sends a request whose URI is a path and query, with no retry and no time limit.
     pub(crate) async fn send(&self, request: Request) -> Result<http::Response<Body>, kube::Error> {
         match &self.0 {
-            Backend::Local(local) => local.connection().stream(request).await,
-            Backend::K3s(k3s) => k3s.connection().stream(request).await,
-            Backend::Cluster(cluster) => cluster.send(request).await,
+            Started::Local(local) => local.connection().stream(request).await,
+            Started::K3s(k3s) => k3s.connection().stream(request).await,
+            Started::Cluster(cluster) => cluster.send(request).await,
         }
     }
 
@@ -85,27 +104,27 @@ impl Server {
         &self,
         objects: &[Planned],
         brought_crds: &[Value],
-    ) -> Result<BTreeSet<String>, Refusal> {
+    ) -> Result<BTreeSet<String>, UnsafeScenario> {
         match &self.0 {
-            Backend::Local(_) | Backend::K3s(_) => Ok(BTreeSet::new()),
-            Backend::Cluster(cluster) => cluster.admit(objects, brought_crds).await,
+            Started::Local(_) | Started::K3s(_) => Ok(BTreeSet::new()),
+            Started::Cluster(cluster) => cluster.admit(objects, brought_crds).await,
         }
     }
 
     /// Hints that CRDs have changed, which the collector otherwise takes up to 30 s to notice.
     pub(crate) async fn refresh_collector(&self) -> Result<(), StartError> {
         match &self.0 {
-            Backend::Local(local) => local.restart_manager(),
-            Backend::K3s(_) | Backend::Cluster(_) => Ok(()),
+            Started::Local(local) => local.restart_manager(),
+            Started::K3s(_) | Started::Cluster(_) => Ok(()),
         }
     }
 
     /// Removes everything, and returns a line for each thing that it could not.
     pub(crate) async fn stop(self) -> Vec<String> {
         match self.0 {
-            Backend::Local(local) => local.stop(),
-            Backend::K3s(k3s) => k3s.stop(),
-            Backend::Cluster(cluster) => cluster.stop().await,
+            Started::Local(local) => local.stop(),
+            Started::K3s(k3s) => k3s.stop(),
+            Started::Cluster(cluster) => cluster.stop().await,
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::{io, time::Duration};
 
+use finale_sys::interrupt;
 use tokio::time::{sleep, timeout};
 
 use super::StartError;
-use crate::interrupt;
 
 const PAUSE: Duration = Duration::from_millis(50);
 

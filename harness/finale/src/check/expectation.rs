@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{failure::Mismatch, snapshot, subset};
+use super::{snapshot, subset};
 use crate::{
     api::{
         object::{Object, SERVER_FIELDS},
         route::Resource,
     },
-    history::{History, Life, Presence},
+    error::Mismatch,
+    history::{History, ObjectRecord, Presence},
     plan::Expectation,
     scenario::{
         expectation::{EventPattern, Existence},
         reference::Target,
     },
-    spelling,
+    util::spelling,
 };
 
 /// Expected, then actual.
@@ -25,15 +26,15 @@ type Gap = (String, String);
 pub(crate) fn mismatches(
     expectation: &Expectation,
     target: &Target,
-    members: Vec<&Life>,
+    members: Vec<&ObjectRecord>,
     history: &History,
 ) -> Vec<Mismatch> {
-    let existing = Vec::from_iter(members.iter().filter_map(|life| life.current()));
-    let mismatch = |life: Option<&Life>, (expected, actual): Gap| Mismatch {
+    let existing = Vec::from_iter(members.iter().filter_map(|record| record.current()));
+    let mismatch = |record: Option<&ObjectRecord>, (expected, actual): Gap| Mismatch {
         place: expectation.place.clone(),
-        label: life.map_or_else(|| target.label(), |life| life.last.label()),
-        key: life.map(|life| life.last.key.clone()),
-        state: life.map(snapshot::state).unwrap_or_default(),
+        label: record.map_or_else(|| target.label(), |record| record.last.label()),
+        key: record.map(|record| record.last.key.clone()),
+        state: record.map(snapshot::state).unwrap_or_default(),
         lacks_event: false,
         expected,
         actual,
@@ -57,22 +58,22 @@ pub(crate) fn mismatches(
         found.push(mismatch(None, (describe(expectation), never_existed(target, history))));
     }
     let events = if about_events { events_by_uid(history) } else { BTreeMap::new() };
-    for life in members {
-        let gaps = match (expectation.existence, life.current()) {
-            (Some(Existence::Present), Some(object)) => inspect(expectation, life, object),
+    for record in members {
+        let gaps = match (expectation.existence, record.current()) {
+            (Some(Existence::Present), Some(object)) => inspect(expectation, record, object),
             // A count says how many members may have gone.
             (Some(Existence::Present), None) if expectation.count.is_some() => Vec::new(),
-            (Some(Existence::Gone), None) if life.presence == Presence::Gone => Vec::new(),
+            (Some(Existence::Gone), None) if record.presence == Presence::Gone => Vec::new(),
             (Some(Existence::Present | Existence::Gone), _)
             | (Some(Existence::Absent), Some(_)) => {
-                vec![(describe(expectation), snapshot::state(life))]
+                vec![(describe(expectation), snapshot::state(record))]
             }
             _ => Vec::new(),
         };
-        found.extend(gaps.into_iter().map(|gap| mismatch(Some(life), gap)));
-        let events = events.get(&life.last.meta.uid).map_or(&[][..], Vec::as_slice);
+        found.extend(gaps.into_iter().map(|gap| mismatch(Some(record), gap)));
+        let events = events.get(&record.last.meta.uid).map_or(&[][..], Vec::as_slice);
         for (gap, lacks_event) in event_gaps(expectation, events) {
-            found.push(Mismatch { lacks_event, ..mismatch(Some(life), gap) });
+            found.push(Mismatch { lacks_event, ..mismatch(Some(record), gap) });
         }
     }
     found
@@ -95,12 +96,12 @@ fn describe(expectation: &Expectation) -> String {
 }
 
 fn never_existed(target: &Target, history: &History) -> String {
-    let known = history.lives_of(&target.kind.resource).map(|life| life.last.label());
+    let known = history.records_of(&target.kind.resource).map(|record| record.last.label());
     let hint = target.single().and_then(|_| spelling::suggestion(&target.label(), known));
     format!("no such object ever existed{}", hint.unwrap_or_default())
 }
 
-fn inspect(expectation: &Expectation, life: &Life, object: &Object) -> Vec<Gap> {
+fn inspect(expectation: &Expectation, record: &ObjectRecord, object: &Object) -> Vec<Gap> {
     let mut gaps = Vec::new();
     let sorted = |names: &Vec<String>| {
         let mut names = names.clone();
@@ -113,7 +114,7 @@ fn inspect(expectation: &Expectation, life: &Life, object: &Object) -> Vec<Gap> 
             .as_ref()
             .is_some_and(|names| sorted(names) != sorted(&object.meta.finalizers))
     {
-        gaps.push((describe(expectation), snapshot::state(life)));
+        gaps.push((describe(expectation), snapshot::state(record)));
     }
     if let Some(pattern) = &expectation.matches {
         let show = |path: &str, value: &Value| match value {
@@ -171,16 +172,16 @@ fn outline(object: &Object) -> String {
 /// By uid, so that an event of an earlier object of the same name does not count.
 fn events_by_uid(history: &History) -> BTreeMap<String, Vec<Value>> {
     let mut events: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for event in history.lives_of(&Resource::events()).map(|life| life.last.value()) {
+    for event in history.records_of(&Resource::events()).map(|record| record.last.value()) {
         let about = &event["involvedObject"];
         let uid = about["uid"].as_str().map(str::to_owned).or_else(|| {
-            let named = |life: &&Life| {
-                let object = &life.last;
+            let named = |record: &&ObjectRecord| {
+                let object = &record.last;
                 about["kind"] == *object.kind
                     && about["name"] == *object.key.name
                     && about["namespace"].as_str() == object.key.namespace.as_deref()
             };
-            history.subjects().find(named).map(|life| life.last.meta.uid.clone())
+            history.tracked().find(named).map(|record| record.last.meta.uid.clone())
         });
         events.entry(uid.unwrap_or_default()).or_default().push(event);
     }

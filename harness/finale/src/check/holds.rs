@@ -45,8 +45,9 @@ impl<'a> Holds<'a> {
             self.by_namespace.get(&*object.key.name).cloned().unwrap_or_default()
         } else {
             let (plural, group) = object.key.name.split_once('.').unwrap_or_default();
-            let instances = self.history.lives_of(&crate::api::route::Resource::new(group, plural));
-            instances.filter_map(|life| life.current()).map(|object| &**object).collect()
+            let instances =
+                self.history.records_of(&crate::api::route::Resource::new(group, plural));
+            instances.filter_map(|record| record.current()).map(|object| &**object).collect()
         }
     }
 

@@ -7,13 +7,13 @@ use std::{
 
 use serde_json::Value;
 
-use super::failure::{Check, Failure, Fault};
 use crate::{
     api::{
         catalog::Catalog,
         object::{Key, Object},
         route::Verb,
     },
+    error::{Check, ErrorKind, Failure},
     history::{Call, Change, History, Who},
     plan::{Invariant, Plan},
     scenario::reference::{Reference, Target},
@@ -39,7 +39,9 @@ pub(crate) fn breaches(plan: &Plan, history: &History, catalog: &Catalog) -> Vec
     for invariant in &plan.checks.invariants {
         match own(invariant, &changes, history, catalog) {
             Ok(found) => breaches.extend(found),
-            Err(cause) => return vec![Failure::new(Fault::Input, cause).or_at(&invariant.place)],
+            Err(cause) => {
+                return vec![Failure::new(ErrorKind::Input, cause).or_at(&invariant.place)];
+            }
         }
     }
     breaches.sort_by_key(|(revision, _)| *revision);
@@ -85,9 +87,8 @@ fn unseen_successor(
     predecessors: &[&str],
 ) -> Option<Failure> {
     // A write to a whole collection is meant for whatever is in it.
-    let knowledge =
-        call.knowledge.filter(|_| change.before.is_some() && call.route.name.is_some())?;
-    let was_shown = |uid: &str| history.sightings.includes(knowledge, uid);
+    let seen_at = call.seen_at.filter(|_| change.before.is_some() && call.route.name.is_some())?;
+    let was_shown = |uid: &str| history.seen_uids.includes(seen_at, uid);
     if !predecessors.iter().any(|uid| was_shown(uid)) || was_shown(&change.object.meta.uid) {
         return None;
     }
@@ -111,7 +112,7 @@ fn own(
     let others: Vec<_> = invariant.with.iter().map(resolve).collect::<Result<_, _>>()?;
     let is_relevant = |key: &Key| others.iter().any(|other| other.names(key));
     let is_member = |target: &Target, object: &Object| {
-        target.includes(object) && (target.single().is_some() || history.is_the_runs(object))
+        target.includes(object) && (target.single().is_some() || history.belongs_to_run(object))
     };
     let mut objects = at_the_start(history, is_relevant);
     let mut breaches = Vec::new();

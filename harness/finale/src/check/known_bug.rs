@@ -1,7 +1,11 @@
 //! Tells a scenario's known bugs from any other failure.
 
-use super::failure::{Check, Culprit, Failure, Fault};
-use crate::{api::catalog::Catalog, history::History, plan::KnownBug};
+use crate::{
+    api::catalog::Catalog,
+    error::{Check, Culprit, ErrorKind, Failure},
+    history::History,
+    plan::KnownBug,
+};
 
 pub(crate) struct Signatures<'a> {
     pub bugs: &'a [KnownBug],
@@ -33,16 +37,17 @@ impl Signatures<'_> {
 
     fn describes(&self, bug: &KnownBug, failure: &Failure, culprit: &Culprit) -> bool {
         let is_early = matches!(bug.check, Check::Expect | Check::Refused) && !self.is_at_last_step;
-        if failure.fault != Fault::Check || bug.check != failure.check || is_early {
+        if failure.error_kind != ErrorKind::Check || bug.check != failure.check || is_early {
             return false;
         }
         let Some(object) = &bug.object else {
             return bug.controller == Some(culprit.label.clone());
         };
         object.resolve_in(self.catalog).is_ok_and(|target| match &culprit.key {
-            Some(key) => {
-                self.history.life(key).map_or(target.names(key), |life| target.includes(&life.last))
-            }
+            Some(key) => self
+                .history
+                .record(key)
+                .map_or(target.names(key), |record| target.includes(&record.last)),
             None => target.label() == culprit.label,
         })
     }

@@ -8,7 +8,7 @@ use crate::{
         catalog::qualify,
         object::{Key, Object},
     },
-    history::{History, Life, Presence},
+    history::{History, ObjectRecord, Presence},
 };
 
 /// Fewer names than this read better in full.
@@ -16,45 +16,49 @@ const SMALLEST_GROUP: usize = 4;
 
 pub(crate) fn render(history: &History) -> String {
     let (holds, names) = (Holds::new(history), Names::new(history));
-    let entries = history.subjects().filter(|life| history.is_decided(&life.last)).map(|life| {
-        let mut text = format!(": {}", state(life));
-        if let Some(namespace) = life.current().filter(|object| object.key.resource.is_namespaces())
-        {
-            let content =
-                holds.content(namespace).into_iter().filter(|object| history.is_decided(object));
-            let failures = namespace
-                .conditions()
-                .into_iter()
-                .filter(|condition| condition.is_namespace_failure());
-            let failures = failures
-                .filter(|_| holds.awaits_content(namespace))
-                .map(|condition| condition.name);
-            let blockers = group(content.map(|object| (names.label(object), String::new())));
-            text.extend(
-                blockers
+    let entries =
+        history.tracked().filter(|record| history.is_decided(&record.last)).map(|record| {
+            let mut text = format!(": {}", state(record));
+            if let Some(namespace) =
+                record.current().filter(|object| object.key.resource.is_namespaces())
+            {
+                let content = holds
+                    .content(namespace)
                     .into_iter()
-                    .chain(failures)
-                    .map(|blocker| format!("\n  blocked by {blocker}")),
-            );
-        }
-        (names.label(&life.last), text)
-    });
+                    .filter(|object| history.is_decided(object));
+                let failures = namespace
+                    .conditions()
+                    .into_iter()
+                    .filter(|condition| condition.is_namespace_failure());
+                let failures = failures
+                    .filter(|_| holds.awaits_content(namespace))
+                    .map(|condition| condition.name);
+                let blockers = group(content.map(|object| (names.label(object), String::new())));
+                text.extend(
+                    blockers
+                        .into_iter()
+                        .chain(failures)
+                        .map(|blocker| format!("\n  blocked by {blocker}")),
+                );
+            }
+            (names.label(&record.last), text)
+        });
     let lines = group(entries);
     if lines.is_empty() { "no objects".to_owned() } else { lines.join("\n") }
 }
 
 /// Such as `deleting [a, b], recreated`.
-pub(crate) fn state(life: &Life) -> String {
-    let object = &life.last;
-    let mut text = match life.presence {
+pub(crate) fn state(record: &ObjectRecord) -> String {
+    let object = &record.last;
+    let mut text = match record.presence {
         Presence::Gone => "gone".to_owned(),
         Presence::Hidden => with_finalizers("hidden", &object.meta.finalizers),
         Presence::Exists => standing(object.meta.deleting(), &object.meta.finalizers),
     };
-    if life.presence == Presence::Exists && object.key.resource.is_namespaces() {
+    if record.presence == Presence::Exists && object.key.resource.is_namespaces() {
         text += &format!(", spec.finalizers {}", sorted_list(&object.spec_finalizers()));
     }
-    if life.recreated {
+    if record.recreated {
         text += ", recreated";
     }
     text
@@ -89,7 +93,7 @@ pub(crate) struct Names<'a> {
 impl<'a> Names<'a> {
     pub fn new(history: &'a History) -> Self {
         let mut names = Self { groups: BTreeMap::new(), namespaces: BTreeMap::new() };
-        for Life { last, .. } in history.subjects() {
+        for ObjectRecord { last, .. } in history.tracked() {
             names.groups.entry(&last.kind).or_default().insert(&last.key.resource.group);
             if last.key.resource.is_namespaces() {
                 names.namespaces.insert(&last.key.name, stable_name(last));

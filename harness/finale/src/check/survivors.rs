@@ -58,7 +58,10 @@ pub(crate) fn digest(history: &History) -> u64 {
         hash_stable(&value, &mut hasher);
         hasher.finish()
     };
-    telling(history).filter(|object| history.unsettles(object)).map(each).fold(0, u64::wrapping_add)
+    telling(history)
+        .filter(|object| history.affects_settling(object))
+        .map(each)
+        .fold(0, u64::wrapping_add)
 }
 
 fn hash_stable(value: &Value, hasher: &mut DefaultHasher) {
@@ -79,6 +82,6 @@ fn hash_stable(value: &Value, hasher: &mut DefaultHasher) {
 fn telling(history: &History) -> impl Iterator<Item = &Arc<Object>> {
     let creations = history.changes.iter().filter(|change| change.before.is_none());
     let created = BTreeSet::from_iter(creations.map(|change| &change.object.meta.uid));
-    let existing = history.subjects().filter_map(|life| life.current());
+    let existing = history.tracked().filter_map(|record| record.current());
     existing.filter(move |it| created.contains(&it.meta.uid) || !it.meta.finalizers.is_empty())
 }

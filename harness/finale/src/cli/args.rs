@@ -8,9 +8,8 @@ use super::{
     bench::BenchArgs, inspect::ObjectArgs, invocation::shell_command, reports::ReportArgs,
 };
 use crate::{
-    backend::{DEFAULT_K3S_IMAGE, Real},
+    backend::{Backend, DEFAULT_K3S_IMAGE, Real},
     explore::{Shard, Strategy},
-    play::Backend,
     scenario::shapes::Span,
 };
 

@@ -1,6 +1,7 @@
 //! `finale bench`: plays scenarios at a larger size, one at a time, and says what each cost.
 
 use clap::Args;
+use finale_sys::{interrupt, isolation};
 use serde_json::{Value, json};
 
 use super::{
@@ -11,14 +12,11 @@ use super::{
     suite::Suite,
 };
 use crate::{
-    bench::Figures,
-    check::failure::Fault,
-    controller::Registry,
-    interrupt, isolation,
-    plan::Plan,
-    play::Backend,
-    results::Case,
-    verdict::{Job, Verdict},
+    backend::Backend,
+    error::ErrorKind,
+    plan::{Plan, registry::Registry},
+    report::{bench::Figures, results::Case},
+    runner::job::{Job, Verdict},
 };
 
 #[derive(Debug, Args)]
@@ -40,18 +38,19 @@ pub(super) struct BenchArgs {
     output: Output,
 }
 
-pub(super) fn bench(args: &BenchArgs, registry: &Registry) -> Option<Fault> {
+pub(super) fn bench(args: &BenchArgs, registry: &Registry) -> Option<ErrorKind> {
     args.output.prepare();
     let backend = match super::open(&args.backend, &args.cluster) {
         Ok(backend) => backend,
-        Err((fault, why)) => return fail(fault, why),
+        Err((error_kind, why)) => return fail(error_kind, why),
     };
     let suite = Suite::load(&args.scenarios, |source| {
         Plan::scaled(source, registry, backend.kinds(), args.scale)
     });
     let mut all = Vec::from_iter(suite.invalid.into_iter().map(|case| (case, None)));
     for plan in &suite.plans {
-        if interrupt::requested() || all.iter().any(|(case, _)| case.fault == Some(Fault::Backend))
+        if interrupt::requested()
+            || all.iter().any(|(case, _)| case.error_kind == Some(ErrorKind::Backend))
         {
             all.push((Case::untried(plan), None));
         } else {
@@ -68,7 +67,7 @@ pub(super) fn bench(args: &BenchArgs, registry: &Registry) -> Option<Fault> {
             "scenarios": Vec::from_iter(all.iter().map(entry)),
         }));
     }
-    all.iter().filter_map(|(case, _)| case.fault).max()
+    all.iter().filter_map(|(case, _)| case.error_kind).max()
 }
 
 /// A run that fails has no figures.
@@ -77,16 +76,17 @@ fn measure(job: &Job<'_>) -> (Case, Option<Figures>) {
     let is_virtual = is_simulated && job.plan.program().is_none();
     let play = || job.verdict_and(|run| Figures::of(run, is_virtual));
     let played = if is_simulated { isolation::in_process(play) } else { Ok(play()) };
-    let (Verdict { fault, story, warnings, .. }, figures) =
+    let (Verdict { error_kind, report, warnings, .. }, figures) =
         played.unwrap_or_else(|how| (Verdict::lost(how), None));
-    let (path, figures) = (job.plan.source.path.display(), figures.filter(|_| fault.is_none()));
+    let (path, figures) =
+        (job.plan.source.path.display(), figures.filter(|_| error_kind.is_none()));
     match &figures {
         Some(figures) => console::print_tagged(GOOD, "ok  ", &format!("{path}{figures}")),
-        None => console::print_tagged(BAD, "FAIL", &format!("{path}\n\n{story}\n")),
+        None => console::print_tagged(BAD, "FAIL", &format!("{path}\n\n{report}\n")),
     }
     warnings.iter().for_each(|warning| console::warn(warning));
-    let tellings = vec![story.into()];
-    (Case { was_tried: true, fault, warnings, tellings, ..Case::untried(job.plan) }, figures)
+    let tellings = vec![report.into()];
+    (Case { was_tried: true, error_kind, warnings, tellings, ..Case::untried(job.plan) }, figures)
 }
 
 fn entry((case, figures): &(Case, Option<Figures>)) -> Value {
@@ -94,7 +94,7 @@ fn entry((case, figures): &(Case, Option<Figures>)) -> Value {
         "path": case.path.to_string_lossy(),
         "status": case.status().name(),
         "warnings": case.warnings,
-        "failures": crate::results::json::failures(case),
+        "failures": crate::report::results::json::failures(case),
         "figures": figures,
     })
 }

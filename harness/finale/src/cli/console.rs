@@ -6,8 +6,9 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
+use finale_sys::interrupt;
 
-use crate::{interrupt, report::inert};
+use crate::report::inert;
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use finale_sys::{interrupt, isolation};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
@@ -12,29 +13,30 @@ use super::{
     suite::{self, Suite},
 };
 use crate::{
-    check::failure::Fault,
-    controller::Registry,
+    error::ErrorKind,
     explore::{self, Budget, Exploration, Finding},
-    interrupt, isolation,
-    plan::{Kinds, Plan},
-    report::{self, Error, Story, inert, plural, seconds},
-    results::{Case, Results},
+    plan::{Kinds, Plan, registry::Registry},
+    report::{
+        self, Error, RunReport, inert, plural,
+        results::{Case, Results},
+        seconds,
+    },
 };
 
 const DEFAULT_RUNS: u64 = 1000;
 /// Each of these takes seconds.
 const DEFAULT_PROGRAM_RUNS: u64 = 25;
 
-pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<Fault> {
+pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<ErrorKind> {
     let began = Instant::now();
     if let Some(folder) = args.save.as_ref().filter(|path| path.exists() && !path.is_dir()) {
         return fail(
-            Fault::Input,
+            ErrorKind::Input,
             format!("--save needs a folder, and {} is a file", folder.display()),
         );
     }
     if let Err(why) = args.reports.prepare(None) {
-        return fail(Fault::Input, why);
+        return fail(ErrorKind::Input, why);
     }
     if !isolation::IS_EXACT {
         console::warn("on this platform a run may not replay exactly, so shrinking may fail");
@@ -43,7 +45,7 @@ pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<Fault> 
         Suite::load(&args.scenarios, |source| Plan::load(source, registry, Kinds::Declared));
     for (index, plan) in plans.iter().enumerate() {
         if interrupt::requested()
-            || (args.fail_fast && cases.iter().any(|case| case.fault.is_some()))
+            || (args.fail_fast && cases.iter().any(|case| case.error_kind.is_some()))
         {
             cases.push(Case::untried(plan));
             continue;
@@ -115,17 +117,18 @@ fn one(plan: &Plan, budget: &Budget, args: &ExploreArgs, registry: &Registry) ->
         let error =
             Error::new("no run showed this known bug; if it is fixed, remove it", Some(&bug.place));
         console::print(&error.text);
-        case.tellings.push(Story::from(error.of_check("knownBug")).into());
-        case.fault = Some(Fault::Check);
+        case.tellings.push(RunReport::from(error.of_check("knownBug")).into());
+        case.error_kind = Some(ErrorKind::Check);
     }
     let shown = if args.fail_fast { 1 } else { usize::MAX };
     for (finding, number) in exploration.findings.iter().take(shown).zip(1..) {
         let heading = heading(number, finding);
         console::print(&format!("\n{heading}"));
-        let (mut telling, fault) = match args.no_shrink || finding.fault != Fault::Check {
-            true => (finding.story(plan).into(), finding.fault),
-            false => shrunk(finding, plan, args, registry),
-        };
+        let (mut telling, error_kind) =
+            match args.no_shrink || finding.error_kind != ErrorKind::Check {
+                true => (finding.report(plan).into(), finding.error_kind),
+                false => shrunk(finding, plan, args, registry),
+            };
         console::print(&format!(
             "{}{}",
             if telling.heading.is_empty() { "\n" } else { "" },
@@ -133,7 +136,7 @@ fn one(plan: &Plan, budget: &Budget, args: &ExploreArgs, registry: &Registry) ->
         ));
         telling.heading = format!("{heading}\n{}", telling.heading).trim_end().to_owned();
         case.tellings.push(telling);
-        case.fault = case.fault.max(Some(fault));
+        case.error_kind = case.error_kind.max(Some(error_kind));
     }
     if !exploration.findings.is_empty() {
         console::print("");

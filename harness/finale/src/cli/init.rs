@@ -4,26 +4,24 @@ use std::{fs, path::Path};
 
 use super::{console, invocation::shell_command};
 use crate::{
-    scenario::{
-        self, find,
-        source::{Problem, Source},
-    },
-    snapshot_file, verdict,
+    input::{InputError, Source},
+    runner::job,
+    scenario::{self, find, snapshot_file},
 };
 
 const SCENARIO: &str = include_str!("first.yaml");
 
-pub(super) fn init(folder: &Path) -> Result<(), Problem> {
+pub(super) fn init(folder: &Path) -> Result<(), InputError> {
     let (path, schema) = (folder.join("first.yaml"), folder.join("finale.schema.json"));
     let snapshot = find::snapshot_of(&path);
     if let Some(taken) = [&path, &snapshot].into_iter().find(|path| path.exists()) {
-        return Err(Problem::in_file(taken, "it exists already; name another folder"));
+        return Err(InputError::in_file(taken, "it exists already; name another folder"));
     }
-    let end_state = verdict::rehearse(&Source::new(&path, SCENARIO))?;
+    let end_state = job::rehearse(&Source::new(&path, SCENARIO))?;
     let write = |path: &Path, text: &str| {
-        fs::write(path, text).map_err(|cause| Problem::in_file(path, cause))
+        fs::write(path, text).map_err(|cause| InputError::in_file(path, cause))
     };
-    fs::create_dir_all(folder).map_err(|cause| Problem::in_file(folder, cause))?;
+    fs::create_dir_all(folder).map_err(|cause| InputError::in_file(folder, cause))?;
     write(&path, SCENARIO)?;
     snapshot_file::write(&path, &end_state)?;
     let mut written = vec![&path, &snapshot];

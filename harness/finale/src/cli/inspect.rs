@@ -6,10 +6,10 @@ use clap::Args;
 
 use super::{console, fail};
 use crate::{
-    check::failure::Fault,
+    error::ErrorKind,
+    input::Source,
     inspect::{self, Question},
-    scenario::source::Source,
-    verdict,
+    runner::job,
 };
 
 #[derive(Debug, Args)]
@@ -34,24 +34,22 @@ impl ObjectArgs {
     }
 }
 
-pub(super) fn explain(args: &ObjectArgs) -> Option<Fault> {
+pub(super) fn explain(args: &ObjectArgs) -> Option<ErrorKind> {
     match inspect::explain(&args.question()) {
         Ok(text) => console::print(&text),
-        Err(failure) => return fail(failure.fault, &failure.summary),
+        Err(failure) => return fail(failure.error_kind, &failure.summary),
     }
     None
 }
 
-pub(super) fn capture(args: &ObjectArgs, is_full: bool) -> Option<Fault> {
+pub(super) fn capture(args: &ObjectArgs, is_full: bool) -> Option<ErrorKind> {
     let capture = match inspect::capture(&args.question(), is_full) {
         Ok(capture) => capture,
-        Err(failure) => return fail(failure.fault, &failure.summary),
+        Err(failure) => return fail(failure.error_kind, &failure.summary),
     };
     console::emit(capture.text.trim_end());
     let source = Source::new(Path::new("the scenario"), &capture.text);
-    let doubt = verdict::rehearse(&source).err().map(|why| {
-        format!("on the simulator this does not end as the cluster is now, so it may need an edit:\n{why}")
-    });
+    let doubt = job::rehearse(&source).err().map(|why| format!("on the simulator this does not end as the cluster is now, so it may need an edit:\n{why}"));
     for warning in capture.warnings.into_iter().chain(doubt) {
         console::complain(&format!("warning: {warning}"));
     }

@@ -4,20 +4,19 @@ use std::time::Instant;
 
 use super::{args::Scenarios, console, fail, reports::ReportArgs, suite::Suite};
 use crate::{
-    check::failure::Fault,
-    controller::Registry,
-    plan::{Kinds, Plan},
-    results::{Case, Results},
+    error::ErrorKind,
+    plan::{Kinds, Plan, registry::Registry},
+    report::results::{Case, Results},
 };
 
 pub(super) fn lint(
     scenarios: &Scenarios,
     reports: &ReportArgs,
     registry: &Registry,
-) -> Option<Fault> {
+) -> Option<ErrorKind> {
     let began = Instant::now();
     if let Err(why) = reports.prepare(None) {
-        return fail(Fault::Input, why);
+        return fail(ErrorKind::Input, why);
     }
     let Suite { plans, invalid: mut cases, warnings } =
         Suite::load(scenarios, |source| Plan::load(source, registry, Kinds::Declared));

@@ -2,15 +2,18 @@
 
 mod args;
 mod bench;
+pub(crate) mod cargo_test;
 mod console;
 mod explore;
 mod init;
 mod inspect;
 mod invocation;
+mod kubeconfig_file;
 mod lint;
 mod reports;
 mod run;
 mod serve;
+mod server;
 mod shrink;
 mod suite;
 
@@ -18,15 +21,16 @@ use std::{num::NonZeroUsize, process::ExitCode};
 
 pub(crate) use args::{BackendArgs, BackendName, ClusterArgs};
 use clap::{CommandFactory, Parser};
+use finale_sys::interrupt;
 pub(crate) use invocation::Invocation;
 
 use self::args::{Cli, Command};
-use crate::{check::failure::Fault, controller::Registry, interrupt, play::Backend, scenario};
+use crate::{backend::Backend, error::ErrorKind, plan::registry::Registry, scenario};
 
 pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
-    let fault = match Cli::parse_from(invocation.adopt()).command {
+    let error_kind = match Cli::parse_from(invocation.adopt()).command {
         Command::Init { folder } => {
-            init::init(&folder).err().and_then(|it| fail(Fault::Input, it.message))
+            init::init(&folder).err().and_then(|it| fail(ErrorKind::Input, it.message))
         }
         Command::Run(args) => run::run(&args, registry),
         Command::Explore(args) => explore::explore(&args, registry),
@@ -49,11 +53,11 @@ pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
             None
         }
     };
-    interrupt::exit_status().map_or(status(fault), ExitCode::from)
+    interrupt::exit_status().map_or(status(error_kind), ExitCode::from)
 }
 
-fn status(fault: Option<Fault>) -> ExitCode {
-    ExitCode::from(fault.map_or(0, Fault::exit_status))
+fn status(error_kind: Option<ErrorKind>) -> ExitCode {
+    ExitCode::from(error_kind.map_or(0, ErrorKind::exit_status))
 }
 
 fn jobs(given: Option<NonZeroUsize>) -> usize {
@@ -61,20 +65,20 @@ fn jobs(given: Option<NonZeroUsize>) -> usize {
 }
 
 /// Reports an error that belongs to no scenario.
-fn fail(fault: Fault, cause: impl std::fmt::Display) -> Option<Fault> {
+fn fail(error_kind: ErrorKind, cause: impl std::fmt::Display) -> Option<ErrorKind> {
     console::complain(&format!("error: {cause}"));
-    Some(fault)
+    Some(error_kind)
 }
 
 /// Chooses the backend, and sees to it that a signal leaves nothing of it behind.
 pub(crate) fn open(
     backend: &BackendArgs,
     cluster: &ClusterArgs,
-) -> Result<Backend, (Fault, String)> {
-    let backend = backend.choose(cluster).map_err(|why| (Fault::Input, why.to_owned()))?;
+) -> Result<Backend, (ErrorKind, String)> {
+    let backend = backend.choose(cluster).map_err(|why| (ErrorKind::Input, why.to_owned()))?;
     if matches!(backend, Backend::Real(_)) {
         interrupt::listen()
-            .map_err(|cause| (Fault::Backend, format!("cannot handle signals: {cause}")))?;
+            .map_err(|cause| (ErrorKind::Backend, format!("cannot handle signals: {cause}")))?;
     }
     Ok(backend)
 }

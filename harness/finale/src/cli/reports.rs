@@ -10,8 +10,8 @@ use clap::{Args, ValueEnum};
 
 use super::{console, fail};
 use crate::{
-    check::failure::Fault,
-    results::{Results, github, html, json, junit},
+    error::ErrorKind,
+    report::results::{Results, github, html, json, junit},
     scenario::find,
 };
 
@@ -68,7 +68,7 @@ impl ReportArgs {
     }
 
     /// Returns the worst fault, of the results or of writing them.
-    pub fn deliver(&self, results: &Results) -> Option<Fault> {
+    pub fn deliver(&self, results: &Results) -> Option<ErrorKind> {
         let junit = self.junit.as_ref().map(|path| write(path, &junit::render(results)));
         let html = self.html.as_ref().map(|path| write(path, &html::render(results)));
         if env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true") {
@@ -78,7 +78,7 @@ impl ReportArgs {
             console::emit_json(&json::render(results));
         }
         let unwritten = junit.into_iter().chain(html).filter_map(Result::err);
-        unwritten.filter_map(|why| fail(Fault::Input, why)).chain(results.fault()).max()
+        unwritten.filter_map(|why| fail(ErrorKind::Input, why)).chain(results.error_kind()).max()
     }
 }
 

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use finale_sys::{interrupt, isolation};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
@@ -15,32 +16,32 @@ use super::{
     suite::{self, Suite},
 };
 use crate::{
-    backend::Real,
-    check::failure::Fault,
-    controller::Registry,
-    interrupt, isolation,
-    plan::Plan,
-    play::Backend,
-    report::{self, Error, inert, seconds},
-    results::{Case, Results, Telling},
-    scenario::source::Problem,
-    snapshot_file,
-    verdict::{self, Baseline, Job, Verdict},
+    backend::{Backend, Real},
+    error::ErrorKind,
+    input::InputError,
+    plan::{Plan, registry::Registry},
+    report::{
+        self, Error, inert,
+        results::{Case, Results, Telling},
+        seconds,
+    },
+    runner::job::{self, Baseline, Job, Verdict},
+    scenario::snapshot_file,
 };
 
-pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<Fault> {
+pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<ErrorKind> {
     let began = Instant::now();
     let backend = match super::open(&args.backend, &args.cluster) {
         Ok(backend) => backend,
-        Err((fault, why)) => return fail(fault, why),
+        Err((error_kind, why)) => return fail(error_kind, why),
     };
     if let Err(why) = args.reports.prepare(args.trace.as_ref()) {
-        return fail(Fault::Input, why);
+        return fail(ErrorKind::Input, why);
     }
     let Suite { plans, invalid: mut cases, warnings } =
         Suite::load(&args.scenarios, |source| Plan::load(source, registry, backend.kinds()));
     let jobs = Vec::from_iter(plans.iter().filter_map(|plan| {
-        let reject = |problem| cases.push(suite::reject(&plan.source.path, &problem));
+        let reject = |error| cases.push(suite::reject(&plan.source.path, &error));
         job(plan, &backend, args).map_err(reject).ok()
     }));
     if matches!(backend, Backend::Sim) && !isolation::IS_EXACT && args.seed != 0 {
@@ -57,7 +58,7 @@ pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<Fault> {
     args.reports.deliver(&results).max(write_trace(&jobs, &traces, args))
 }
 
-fn job<'a>(plan: &'a Plan, backend: &'a Backend, args: &RunArgs) -> Result<Job<'a>, Problem> {
+fn job<'a>(plan: &'a Plan, backend: &'a Backend, args: &RunArgs) -> Result<Job<'a>, InputError> {
     let baseline = match plan.snapshot && !args.update {
         true => snapshot_file::read(&plan.source.path)?.map_or(Baseline::Missing, Baseline::Stored),
         false => Baseline::None,
@@ -95,17 +96,20 @@ fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<(Case, S
         progress.enable_steady_tick(Duration::from_millis(120));
     }
     let (mut reported, mut waiting) = (Vec::<(Case, String)>::new(), BTreeMap::new());
-    verdict::of_each(jobs, at_once, |index, mut verdict| {
+    job::of_each(jobs, at_once, |index, mut verdict| {
         let trace = std::mem::take(&mut verdict.trace);
         let case = conclude(jobs[index].plan, verdict, args);
         // A backend that cannot start would fail every other scenario in the same words.
-        let stop = case.fault == Some(Fault::Backend) || (args.fail_fast && case.fault.is_some());
+        let stop = case.error_kind == Some(ErrorKind::Backend)
+            || (args.fail_fast && case.error_kind.is_some());
         waiting.insert(index, (case, trace));
         while let Some((case, trace)) = waiting.remove(&reported.len()) {
-            let is_repeat = case.fault == Some(Fault::Backend)
-                && reported.iter().any(|(other, _)| other.fault == case.fault);
+            let is_repeat = case.error_kind == Some(ErrorKind::Backend)
+                && reported.iter().any(|(other, _)| other.error_kind == case.error_kind);
             progress.suspend(|| {
-                if !(is_repeat || (case.fault > Some(Fault::Input) && interrupt::requested())) {
+                if !(is_repeat
+                    || (case.error_kind > Some(ErrorKind::Input) && interrupt::requested()))
+                {
                     print(&case, args);
                 }
                 case.warnings.iter().for_each(|warning| console::warn(warning));
@@ -132,39 +136,39 @@ fn update_snapshot(plan: &Plan, verdict: &mut Verdict) -> bool {
     }
     let written = snapshot_file::write(&plan.source.path, state);
     written
-        .map_err(|problem| *verdict = Verdict::failed(Fault::Input, Error::from(&problem)))
+        .map_err(|error| *verdict = Verdict::failed(ErrorKind::Input, Error::from(&error)))
         .is_ok()
 }
 
-fn write_trace(jobs: &[Job<'_>], traces: &[String], args: &RunArgs) -> Option<Fault> {
+fn write_trace(jobs: &[Job<'_>], traces: &[String], args: &RunArgs) -> Option<ErrorKind> {
     let path = args.trace.as_ref()?;
     let sections = jobs
         .iter()
         .zip(traces)
         .map(|(job, trace)| format!("== {}\n{trace}", job.plan.source.path.display()));
-    fail(Fault::Input, reports::write(path, &sections.collect::<String>()).err()?)
+    fail(ErrorKind::Input, reports::write(path, &sections.collect::<String>()).err()?)
 }
 
 fn conclude(plan: &Plan, mut verdict: Verdict, args: &RunArgs) -> Case {
     let wrote_snapshot = args.update && update_snapshot(plan, &mut verdict);
-    let Verdict { fault, story, warnings, end_state, took, .. } = verdict;
-    let is_known_bug = fault.is_none() && !plan.checks.known_bugs.is_empty();
+    let Verdict { error_kind, report, warnings, end_state, took, .. } = verdict;
+    let is_known_bug = error_kind.is_none() && !plan.checks.known_bugs.is_empty();
     let notes = [
         is_known_bug.then(|| "known bug".to_owned()),
         wrote_snapshot.then(|| "snapshot written".to_owned()),
         report::unchecked(plan),
     ];
     let command = args.command_for(&plan.source.path);
-    let advice = match (fault, &end_state) {
-        (None | Some(Fault::Backend), _) => String::new(),
+    let advice = match (error_kind, &end_state) {
+        (None | Some(ErrorKind::Backend), _) => String::new(),
         (_, Some(_)) => format!("If this end state is right, accept it:\n  {command} --update"),
         (_, None) => format!("To play it again:\n  {command}"),
     };
     let (notes, tellings) =
-        (notes.into_iter().flatten().collect(), vec![Telling { advice, ..story.into() }]);
+        (notes.into_iter().flatten().collect(), vec![Telling { advice, ..report.into() }]);
     Case {
         was_tried: true,
-        fault,
+        error_kind,
         took,
         notes,
         warnings,
@@ -177,10 +181,10 @@ fn conclude(plan: &Plan, mut verdict: Verdict, args: &RunArgs) -> Case {
 fn print(case: &Case, args: &RunArgs) {
     let (title, text) = (case.title(), String::from_iter(case.tellings.iter().map(Telling::text)));
     let description = case.description.as_ref().map(|text| format!("{}\n", text.trim_end()));
-    match case.fault {
+    match case.error_kind {
         None if args.verbose => console::print_tagged(GOOD, "ok  ", &(title + &text)),
         None => console::print_tagged(GOOD, "ok  ", &title),
-        Some(Fault::Backend) => console::complain(&text),
+        Some(ErrorKind::Backend) => console::complain(&text),
         Some(_) => {
             let description = description.unwrap_or_default();
             console::print_tagged(BAD, "FAIL", &format!("{title}\n{description}\n{text}\n"));

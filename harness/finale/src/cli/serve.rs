@@ -2,19 +2,21 @@
 
 use std::path::Path;
 
-use super::{BackendArgs, BackendName, ClusterArgs, console, fail};
-use crate::{check::failure::Fault, interrupt};
+use finale_sys::interrupt;
 
-pub(super) fn serve(args: &BackendArgs, kubeconfig: &Path) -> Option<Fault> {
+use super::{BackendArgs, BackendName, ClusterArgs, console, fail};
+use crate::error::ErrorKind;
+
+pub(super) fn serve(args: &BackendArgs, kubeconfig: &Path) -> Option<ErrorKind> {
     if args.backend == BackendName::Cluster {
-        return fail(Fault::Input, "serve offers only a throwaway backend: sim, local or k3s");
+        return fail(ErrorKind::Input, "serve offers only a throwaway backend: sim, local or k3s");
     }
     let backend = match args.choose(&ClusterArgs::default()) {
         Ok(backend) => backend,
-        Err(message) => return fail(Fault::Input, message),
+        Err(message) => return fail(ErrorKind::Input, message),
     };
     if let Err(cause) = interrupt::listen() {
-        return fail(Fault::Backend, format!("cannot handle signals: {cause}"));
+        return fail(ErrorKind::Backend, format!("cannot handle signals: {cause}"));
     }
     let ready = |url: &str| {
         console::print(&format!(
@@ -22,6 +24,6 @@ pub(super) fn serve(args: &BackendArgs, kubeconfig: &Path) -> Option<Fault> {
             kubeconfig.display()
         ));
     };
-    let failure = crate::serve::serve(&backend, kubeconfig, ready, console::warn).err()?;
-    if interrupt::requested() { None } else { fail(failure.fault, &failure.summary) }
+    let failure = super::server::serve(&backend, kubeconfig, ready, console::warn).err()?;
+    if interrupt::requested() { None } else { fail(failure.error_kind, &failure.summary) }
 }

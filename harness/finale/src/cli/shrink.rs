@@ -9,13 +9,11 @@ use indicatif::ProgressBar;
 
 use super::{args::ExploreArgs, invocation::shell_command};
 use crate::{
-    check::failure::Fault,
-    controller::Registry,
+    error::ErrorKind,
     explore::{self, Finding, Shrunk},
-    plan::Plan,
-    report::plural,
-    results::Telling,
-    scenario::source::Problem,
+    input::InputError,
+    plan::{Plan, registry::Registry},
+    report::{plural, results::Telling},
 };
 
 /// The fault is the input's if the scenario could not be saved.
@@ -24,13 +22,13 @@ pub(super) fn shrunk(
     plan: &Plan,
     args: &ExploreArgs,
     registry: &Registry,
-) -> (Telling, Fault) {
+) -> (Telling, ErrorKind) {
     let stem = plan.source.path.file_stem().unwrap_or_default().to_string_lossy();
-    let as_found = |advice: String| Telling { advice, ..finding.story(plan).into() };
+    let as_found = |advice: String| Telling { advice, ..finding.report(plan).into() };
     if let Some(folder) = &args.save
         && let Err(cause) = fs::create_dir_all(folder)
     {
-        return (as_found(Problem::in_file(folder, cause).to_string()), Fault::Input);
+        return (as_found(InputError::in_file(folder, cause).to_string()), ErrorKind::Input);
     }
     let folder = args.save.as_deref().unwrap_or(plan.source.folder());
     let place = |text: &str| match &args.save {
@@ -41,13 +39,13 @@ pub(super) fn shrunk(
     spinner.tick();
     let shrunk = explore::shrink(finding, plan, (registry, super::jobs(args.jobs)), folder, place);
     spinner.finish_and_clear();
-    let Shrunk { path, text, mut story, steps, faults, reliability, orders, advice } = match shrunk
+    let Shrunk { path, text, mut report, steps, faults, reliability, orders, advice } = match shrunk
     {
         Ok(shrunk) => shrunk,
-        Err(Problem { message, .. }) => {
+        Err(InputError { message, .. }) => {
             return (
                 as_found(format!("warning: it could not be shrunk or saved: {message}")),
-                Fault::Check,
+                ErrorKind::Check,
             );
         }
     };
@@ -68,7 +66,7 @@ pub(super) fn shrunk(
         args.save.as_ref().map(|_| if path.exists() { Ok(()) } else { fs::write(&path, text) });
     parts.push(match &written {
         None => "To save it as a scenario, add --save DIR.".to_owned(),
-        Some(Err(cause)) => Problem::in_file(&path, cause).to_string(),
+        Some(Err(cause)) => InputError::in_file(&path, cause).to_string(),
         Some(Ok(())) => {
             let command = shell_command(["run".to_owned(), path.display().to_string()]);
             let real =
@@ -76,12 +74,18 @@ pub(super) fn shrunk(
             format!("Saved. To play it:\n  {command}{}", if orders.is_none() { &real } else { "" })
         }
     });
-    let fault = if matches!(written, Some(Err(_))) { Fault::Input } else { Fault::Check };
+    let error_kind =
+        if matches!(written, Some(Err(_))) { ErrorKind::Input } else { ErrorKind::Check };
     let saved = matches!(written, Some(Ok(()))).then_some(path);
-    story.error.place.take_if(|_| saved.is_none());
+    report.error.place.take_if(|_| saved.is_none());
     (
-        Telling { heading: format!("Shrunk to {size}."), story, advice: parts.join("\n\n"), saved },
-        fault,
+        Telling {
+            heading: format!("Shrunk to {size}."),
+            report,
+            advice: parts.join("\n\n"),
+            saved,
+        },
+        error_kind,
     )
 }
 

@@ -4,12 +4,10 @@ use std::{path::Path, sync::Arc};
 
 use super::{args::Scenarios, console};
 use crate::{
+    input::{InputError, Source},
     plan::Plan,
-    results::Case,
-    scenario::{
-        find,
-        source::{Problem, Source},
-    },
+    report::results::Case,
+    scenario::find,
 };
 
 pub(super) struct Suite {
@@ -20,7 +18,7 @@ pub(super) struct Suite {
 }
 
 impl Suite {
-    pub fn load(args: &Scenarios, plan: impl Fn(&Arc<Source>) -> Result<Plan, Problem>) -> Self {
+    pub fn load(args: &Scenarios, plan: impl Fn(&Arc<Source>) -> Result<Plan, InputError>) -> Self {
         let mut found = find::scenarios(&args.paths);
         let orphans = find::orphans(&args.paths, &found).into_iter();
         let warnings = Vec::from_iter(orphans.map(|path| {
@@ -46,21 +44,21 @@ impl Suite {
         });
         let admit = |plan: Plan| match plan.program().filter(|_| args.no_exec) {
             Some(program) => {
-                Err(program.place.problem("this starts a program, which --no-exec forbids"))
+                Err(program.place.error("this starts a program, which --no-exec forbids"))
             }
             None => Ok(plan),
         };
         for (path, source) in found {
             match source.and_then(|source| plan(&source)).and_then(admit) {
                 Ok(plan) => suite.plans.push(plan),
-                Err(problem) => suite.invalid.push(reject(&path, &problem)),
+                Err(error) => suite.invalid.push(reject(&path, &error)),
             }
         }
         suite
     }
 }
 
-pub(super) fn reject(path: &Path, problem: &Problem) -> Case {
-    console::complain(&format!("{problem}\n"));
-    Case::invalid(path, problem)
+pub(super) fn reject(path: &Path, error: &InputError) -> Case {
+    console::complain(&format!("{error}\n"));
+    Case::invalid(path, error)
 }

@@ -11,10 +11,11 @@ use std::{
 use futures::{channel::oneshot, future::select};
 use tokio::{runtime::Builder, task::LocalSet};
 
-use super::{Ending, link::Link, program::Berth};
+use super::{link::Link, program::Berth};
 use crate::{
-    controller::Entry,
-    gate::{Fatal, Incarnation, Input},
+    gate::{Fatal, Input, Instance},
+    history::ProgramRecord,
+    plan::registry::Entry,
 };
 
 pub(super) struct Launcher {
@@ -43,9 +44,9 @@ impl Launcher {
         Self { entries, inputs, lives: BTreeMap::new(), berths: BTreeMap::new() }
     }
 
-    pub fn launch(&mut self, incarnation: Incarnation) {
-        let (controller, inputs) = (incarnation.controller, self.inputs.clone());
-        let link = Link::new(incarnation, move |input| drop(inputs.send(input)));
+    pub fn launch(&mut self, instance: Instance) {
+        let (controller, inputs) = (instance.controller, self.inputs.clone());
+        let link = Link::new(instance, move |input| drop(inputs.send(input)));
         let inputs = self.inputs.clone();
         let unstarted = move |cause: io::Error| {
             let how = format!("could not be started: {cause}");
@@ -84,10 +85,10 @@ impl Launcher {
     }
 
     /// Kills them all.
-    pub fn finish(&mut self) -> Vec<Ending> {
+    pub fn finish(&mut self) -> Vec<ProgramRecord> {
         self.lives.clear();
         let endings =
-            std::mem::take(&mut self.berths).into_iter().map(|(controller, berth)| Ending {
+            std::mem::take(&mut self.berths).into_iter().map(|(controller, berth)| ProgramRecord {
                 controller,
                 output: berth
                     .output()

@@ -14,21 +14,21 @@ use http_body_util::StreamBody;
 
 use crate::{
     api::{Request, client, request::JSON},
-    controller::Task,
-    gate::{Answer, Incarnation, Input},
-    panics,
+    gate::{Answer, Input, Instance},
+    plan::registry::Task,
+    util::panics,
 };
 
 type Chunks = StreamBody<BoxStream<'static, Result<Frame<Bytes>, kube::Error>>>;
 
 #[derive(Clone)]
 pub(super) struct Link {
-    from: Incarnation,
+    from: Instance,
     send: Arc<dyn Fn(Input) + Send + Sync>,
 }
 
 impl Link {
-    pub fn new(from: Incarnation, send: impl Fn(Input) + Send + Sync + 'static) -> Self {
+    pub fn new(from: Instance, send: impl Fn(Input) + Send + Sync + 'static) -> Self {
         Self { from, send: Arc::new(send) }
     }
 

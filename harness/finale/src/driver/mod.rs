@@ -1,6 +1,5 @@
 //! Drivers connect the gate to a control plane, to the controllers and to a clock.
 
-mod keeper;
 mod latency;
 mod launcher;
 mod link;
@@ -17,7 +16,10 @@ pub(crate) use real_time::RealTime;
 pub(crate) use virtual_time::VirtualTime;
 pub(crate) use wall_clock::WallClock;
 
-use crate::gate::{Input, Output};
+use crate::{
+    gate::{Input, Output},
+    history::Teardown,
+};
 
 /// In real time, how often the caller gets to look for an interrupt.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
@@ -42,26 +44,9 @@ pub(crate) trait Driver {
     fn refresh_collector(&mut self) {}
 
     /// Ends the run.
-    fn finish(&mut self) -> Remains {
-        Remains::default()
+    fn finish(&mut self) -> Teardown {
+        Teardown::default()
     }
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Remains {
-    /// A line for each thing that could not be cleaned up.
-    pub leftovers: Vec<String>,
-    pub programs: Vec<Ending>,
-}
-
-/// What is known of a program once the run is over.
-#[derive(Debug)]
-pub(crate) struct Ending {
-    /// Its position among the controllers.
-    pub controller: usize,
-    /// The end of what it printed.
-    pub output: String,
-    pub peak_memory: Option<u64>,
 }
 
 /// Whether the control plane's own controllers have work left.

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use finale_sys::isolation;
 use futures::future::select;
 use tokio::{
     runtime::{Builder, Runtime},
@@ -16,9 +17,8 @@ use tokio::{
 
 use super::link::Link;
 use crate::{
-    controller::Task,
-    gate::{Incarnation, Input},
-    isolation,
+    gate::{Input, Instance},
+    plan::registry::Task,
 };
 
 pub(super) struct Running {
@@ -32,12 +32,7 @@ pub(super) struct Running {
 }
 
 impl Running {
-    pub fn new(
-        incarnation: Incarnation,
-        task: Task,
-        now: Duration,
-        inputs: mpsc::Sender<Input>,
-    ) -> Self {
+    pub fn new(instance: Instance, task: Task, now: Duration, inputs: mpsc::Sender<Input>) -> Self {
         // The runtime's clock jumps while it is parked, and the thread's has to follow.
         let zero = Arc::new(OnceLock::<Instant>::new());
         let known_zero = Arc::clone(&zero);
@@ -53,7 +48,7 @@ impl Running {
         let runtime = runtime.expect("a runtime can be built");
         let has_sent = Arc::new(Notify::new());
         let notify = Arc::clone(&has_sent);
-        let link = Link::new(incarnation, move |input| {
+        let link = Link::new(instance, move |input| {
             let _ = inputs.send(input);
             notify.notify_one();
         });

@@ -15,11 +15,12 @@ use std::{
     time::Duration,
 };
 
+use finale_sys::reaper::Kept;
 use futures::channel::oneshot;
 use http_body_util::BodyExt;
 
-use super::{keeper::Kept, link::Link};
-use crate::{api::request, plan::Program, serve::Listener};
+use super::link::Link;
+use crate::{api::request, backend::Listener, plan::Program};
 
 const POLL: Duration = Duration::from_millis(20);
 const KEPT_OUTPUT: u64 = 64 << 10;

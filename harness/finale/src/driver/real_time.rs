@@ -18,18 +18,19 @@ use futures::{
 use http_body_util::BodyExt;
 
 use super::{
-    ControlPlaneState, Driver, LONGEST_WAIT, Remains,
+    ControlPlaneState, Driver, LONGEST_WAIT,
     launcher::{Launcher, block_on},
 };
 use crate::{
     api::{
         Request,
         route::{Route, Verb},
-        status::Refusal,
+        status::Status,
     },
     backend::{Planned, Real, Server},
-    check::failure::{Failure, Fault},
+    error::{ErrorKind, Failure},
     gate::{Fatal, Input, Output, Ticket},
+    history::Teardown,
     plan::Plan,
 };
 
@@ -65,12 +66,12 @@ impl RealTime {
             let server = match Server::start(&real).await {
                 Ok(server) => server,
                 Err(cause) => {
-                    let _ = ready.send(Err(Failure::new(Fault::Backend, cause)));
+                    let _ = ready.send(Err(Failure::new(ErrorKind::Backend, cause)));
                     return Vec::new();
                 }
             };
             let admitted = server.admit(&planned, &brought).await;
-            let _ = ready.send(admitted.map_err(|cause| Failure::new(Fault::Input, cause)));
+            let _ = ready.send(admitted.map_err(|cause| Failure::new(ErrorKind::Input, cause)));
             serve(server, received, to_gate).await
         };
         let connection = Some(thread::spawn(move || block_on(connect()).unwrap_or_default()));
@@ -84,7 +85,7 @@ impl RealTime {
         };
         let existing = is_ready
             .recv()
-            .map_err(|_| Failure::new(Fault::Backend, "the backend did not start"))??;
+            .map_err(|_| Failure::new(ErrorKind::Backend, "the backend did not start"))??;
         driver.began = Instant::now();
         Ok((driver, existing))
     }
@@ -103,7 +104,7 @@ impl Driver for RealTime {
                 let _ = self.commands.unbounded_send(Command::Send(ticket, request, closed));
             }
             Output::Cancel(ticket) => drop(self.watches.remove(&ticket)),
-            Output::Launch(incarnation) => self.launcher.launch(incarnation),
+            Output::Launch(instance) => self.launcher.launch(instance),
             Output::Kill { controller } => self.launcher.kill(controller),
             Output::TakeStep(_) | Output::Stir => {}
         }
@@ -126,12 +127,12 @@ impl Driver for RealTime {
         let _ = self.commands.unbounded_send(Command::RefreshCollector);
     }
 
-    fn finish(&mut self) -> Remains {
+    fn finish(&mut self) -> Teardown {
         let programs = self.launcher.finish();
         self.watches.clear();
         self.commands.close_channel();
         let leftovers = self.connection.take().and_then(|thread| thread.join().ok());
-        Remains { leftovers: leftovers.unwrap_or_default(), programs }
+        Teardown { leftovers: leftovers.unwrap_or_default(), programs }
     }
 }
 
@@ -203,7 +204,7 @@ async fn exchange(
     };
     let delivery = reply.map(|reply: Result<_, kube::Error>| {
         send(reply.unwrap_or_else(|cause| {
-            Input::Reply(ticket, Box::new(Refusal::unreachable(&cause).into_response()))
+            Input::Reply(ticket, Box::new(Status::unreachable(&cause).into_response()))
         }));
     });
     if verb.is_some_and(Verb::writes) {

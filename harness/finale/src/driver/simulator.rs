@@ -14,7 +14,7 @@ use crate::{
         route::{Resource, Route, Verb},
     },
     gate::{Fatal, Input, Output, PlaneStep, Ticket},
-    history::BUILT_INS,
+    plan::BUILT_INS,
 };
 
 /// The least that a request takes. Were it nothing, an endless fight would stop a virtual clock.
@@ -158,8 +158,8 @@ impl Simulator {
 
     fn take_step(&mut self, step: PendingStep, gated: Option<Box<PlaneStep>>) {
         let step = self.plane.run_pending(self.epoch + self.now, step);
-        let refusal = step.unmodelled().map(|refusal| format!("{}: {refusal}", step.actor));
-        self.inputs.extend(refusal.map(Fatal::Unmodelled).map(Input::Fatal));
+        let status = step.unmodelled().map(|status| format!("{}: {status}", step.actor));
+        self.inputs.extend(status.map(Fatal::Unmodelled).map(Input::Fatal));
         self.inputs.extend(gated.map(|gated| Input::StepTaken(gated, step.to_string())));
     }
 

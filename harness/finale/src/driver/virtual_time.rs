@@ -12,15 +12,16 @@ use std::{
     time::Duration,
 };
 
+use finale_sys::isolation;
+
 use super::{
     ControlPlaneState, Driver,
     paused::Running,
     simulator::{Simulator, TICK},
 };
 use crate::{
-    controller::Task,
     gate::{Input, Output},
-    isolation,
+    plan::registry::Task,
 };
 
 pub(crate) struct VirtualTime {
@@ -71,11 +72,11 @@ impl Driver for VirtualTime {
 
     fn perform(&mut self, output: Output) {
         match output {
-            Output::Launch(incarnation) => {
-                let task = Arc::clone(&self.tasks[incarnation.controller]);
+            Output::Launch(instance) => {
+                let task = Arc::clone(&self.tasks[instance.controller]);
                 let running =
-                    Running::new(incarnation, task, self.now(), self.from_controllers.0.clone());
-                self.running.insert(incarnation.controller, running);
+                    Running::new(instance, task, self.now(), self.from_controllers.0.clone());
+                self.running.insert(instance.controller, running);
                 self.last_input = self.now();
             }
             Output::Kill { controller } => drop(self.running.remove(&controller)),

@@ -5,13 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{
-    ControlPlaneState, Driver, LONGEST_WAIT, Remains, launcher::Launcher, simulator::Simulator,
-};
+use super::{ControlPlaneState, Driver, LONGEST_WAIT, launcher::Launcher, simulator::Simulator};
 use crate::{
-    controller::Entry,
+    backend::sim::simulator_time,
     gate::{Input, Output},
-    serve::simulator_time,
+    history::Teardown,
+    plan::registry::Entry,
 };
 
 pub(crate) struct WallClock {
@@ -41,7 +40,7 @@ impl Driver for WallClock {
 
     fn perform(&mut self, output: Output) {
         match output {
-            Output::Launch(incarnation) => self.launcher.launch(incarnation),
+            Output::Launch(instance) => self.launcher.launch(instance),
             Output::Kill { controller } => self.launcher.kill(controller),
             output => self.simulator.perform(output),
         }
@@ -62,7 +61,7 @@ impl Driver for WallClock {
         self.simulator.state()
     }
 
-    fn finish(&mut self) -> Remains {
-        Remains { programs: self.launcher.finish(), leftovers: Vec::new() }
+    fn finish(&mut self) -> Teardown {
+        Teardown { programs: self.launcher.finish(), leftovers: Vec::new() }
     }
 }

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::{finding::Finding, trial::Played};
 use crate::{
-    check::{failure::Check, snapshot::Names},
-    history::Party,
-    plan::{Action, Plan},
+    check::snapshot::Names,
+    error::Check,
+    plan::{Action, Party, Plan},
     scenario::yaml,
 };
 
@@ -52,10 +52,10 @@ pub(super) fn known_bugs(played: &Played) -> Option<String> {
     let mut bugs = Vec::new();
     for failure in &played.failures {
         for culprit in &failure.culprits {
-            let life = culprit.key.as_ref().and_then(|key| run.history.life(key));
-            let label = life.and_then(|life| {
-                let (kind, _) = run.catalog.spell(&life.last.key.resource)?;
-                Some(names.stable_key(&life.last).label(&kind))
+            let record = culprit.key.as_ref().and_then(|key| run.history.record(key));
+            let label = record.and_then(|record| {
+                let (kind, _) = run.catalog.spell(&record.last.key.resource)?;
+                Some(names.stable_key(&record.last).label(&kind))
             });
             let key = if failure.check == Check::KeepsRunning { "controller" } else { "object" };
             let label = label.unwrap_or(culprit.label.clone());

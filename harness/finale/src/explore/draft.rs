@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::injection::Injection;
 use crate::{
-    history::BUILT_INS,
-    plan::Plan,
-    scenario::{fault::Effect, manifest::Manifest, source::Problem, yaml},
+    input::InputError,
+    plan::{BUILT_INS, Plan},
+    scenario::{fault::Effect, manifest::Manifest, yaml},
 };
 
 /// Marks the steps that exploration added. It is never written.
@@ -24,9 +24,12 @@ pub(super) struct Draft {
 
 impl Draft {
     /// With its manifests inline, and its other paths valid from `folder`.
-    pub fn of(plan: &Plan, folder: &Path) -> Result<Self, Problem> {
+    pub fn of(plan: &Plan, folder: &Path) -> Result<Self, InputError> {
         let source = &plan.source;
-        let mut document = source.documents::<Value>()?.into_iter().next().unwrap_or_default();
+        let mut document = crate::scenario::parse::documents::<Value>(source)?
+            .into_iter()
+            .next()
+            .unwrap_or_default();
         let paths = Paths { from: source.folder(), to: folder };
         if let Some(setup) = document.get_mut("setup") {
             paths.inline(setup, false)?;
@@ -168,7 +171,7 @@ struct Paths<'a> {
 }
 
 impl Paths<'_> {
-    fn inline_in_steps(&self, value: &mut Value, is_template: bool) -> Result<(), Problem> {
+    fn inline_in_steps(&self, value: &mut Value, is_template: bool) -> Result<(), InputError> {
         if let Some(manifests) = value.get_mut("apply") {
             self.inline(manifests, is_template)?;
         }
@@ -176,7 +179,7 @@ impl Paths<'_> {
         nested_steps(value).into_iter().try_for_each(|step| self.inline_in_steps(step, is_template))
     }
 
-    fn inline(&self, manifests: &mut Value, is_template: bool) -> Result<(), Problem> {
+    fn inline(&self, manifests: &mut Value, is_template: bool) -> Result<(), InputError> {
         let entries = match manifests.take() {
             Value::Array(entries) => entries,
             entry => vec![entry],
@@ -199,7 +202,7 @@ impl Paths<'_> {
         Ok(())
     }
 
-    fn rebase(&self, option: &mut Value, paths: &[PathBuf]) -> Result<(), Problem> {
+    fn rebase(&self, option: &mut Value, paths: &[PathBuf]) -> Result<(), InputError> {
         match option {
             Value::String(text) if paths.iter().any(|path| path == Path::new(text)) => {
                 *text = self.relative(Path::new(text))?.to_string_lossy().into_owned();
@@ -211,9 +214,10 @@ impl Paths<'_> {
         }
     }
 
-    fn relative(&self, path: &Path) -> Result<PathBuf, Problem> {
+    fn relative(&self, path: &Path) -> Result<PathBuf, InputError> {
         let real = |folder: &Path| {
-            std::fs::canonicalize(folder.join(".")).map_err(|cause| Problem::in_file(folder, cause))
+            std::fs::canonicalize(folder.join("."))
+                .map_err(|cause| InputError::in_file(folder, cause))
         };
         let from = real(self.from)?;
         Ok(pathdiff::diff_paths(&from, real(self.to)?).unwrap_or(from).join(path))

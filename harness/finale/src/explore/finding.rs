@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use finale_sys::isolation;
 use serde_json::{Map, Value, json};
 
 use super::trial::{Played, Signature, Trial};
 use crate::{
     check::{
-        failure::Fault,
         snapshot::standing,
         survivors::{State, Survivors},
     },
-    digest::digest,
-    isolation,
+    error::ErrorKind,
     plan::Plan,
-    report::{Error, MOST_MISMATCHES, Story},
+    report::{Error, MAX_MISMATCHES, RunReport},
+    util::digest::digest,
 };
 
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub(crate) struct Finding {
     /// The run that showed it first. The undisturbed one is 0.
     pub run: u64,
     pub occurrences: u64,
-    pub fault: Fault,
+    pub error_kind: ErrorKind,
     pub(super) trial: Trial,
     pub(super) signature: Signature,
     pub(super) difference: Option<Difference>,
@@ -39,8 +39,13 @@ pub(super) struct Difference {
 }
 
 impl Finding {
-    pub(super) fn of_failure(run: u64, trial: Trial, fault: Fault, signature: Signature) -> Self {
-        Self { run, occurrences: 1, fault, trial, signature, difference: None }
+    pub(super) fn of_failure(
+        run: u64,
+        trial: Trial,
+        error_kind: ErrorKind,
+        signature: Signature,
+    ) -> Self {
+        Self { run, occurrences: 1, error_kind, trial, signature, difference: None }
     }
 
     pub(super) fn of_difference(run: u64, trial: Trial, ends: [&Survivors; 2]) -> Self {
@@ -71,7 +76,7 @@ impl Finding {
         };
         Self {
             difference: Some(difference),
-            ..Self::of_failure(run, trial, Fault::Check, signature)
+            ..Self::of_failure(run, trial, ErrorKind::Check, signature)
         }
     }
 
@@ -106,18 +111,18 @@ impl Finding {
     }
 
     /// Tells the run as it was found.
-    pub fn story(&self, plan: &Plan) -> Story {
+    pub fn report(&self, plan: &Plan) -> RunReport {
         let tell = |played: &Played| match &self.difference {
-            None => played.story(plan),
+            None => played.report(plan),
             Some(Difference { lines, .. }) => {
                 let error = Error::new("the end state differs from the undisturbed run's", None);
-                let lines = lines[..lines.len().min(MOST_MISMATCHES)].join("\n  ");
+                let lines = lines[..lines.len().min(MAX_MISMATCHES)].join("\n  ");
                 let error = error.of_check(&self.signature.check).and("\n  ").and(&lines);
-                Story::tell(plan, &played.run, error, &BTreeSet::new())
+                RunReport::new(plan, &played.run, error, &BTreeSet::new())
             }
         };
         let told = isolation::in_process(|| self.trial.play(plan, tell)).flatten();
-        told.unwrap_or_else(|how| Story::of_lost_run(&how))
+        told.unwrap_or_else(|how| RunReport::of_lost_run(&how))
     }
 }
 

@@ -6,17 +6,18 @@ mod advice;
 mod draft;
 mod finding;
 mod injection;
-mod lab;
 mod moves;
-mod pin;
 mod point;
 mod reduce;
 mod search;
 mod shrink;
+mod shrinker;
+mod stabilise;
 mod trial;
 
 use std::{collections::BTreeMap, ops::ControlFlow, time::Instant};
 
+use finale_sys::isolation;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
@@ -31,12 +32,8 @@ use self::{
     trial::{Played, Reference, Signature, Trial},
 };
 use crate::{
-    check::{failure::Fault, survivors::Survivors},
-    digest::digest,
-    isolation,
-    plan::Plan,
-    report::Secrets,
-    scenario::fault::Effect,
+    check::survivors::Survivors, error::ErrorKind, plan::Plan, report::Secrets,
+    scenario::fault::Effect, util::digest::digest,
 };
 
 /// Runs are chosen a batch at a time, so that the choice does not depend on the number of jobs.
@@ -88,7 +85,7 @@ enum Ruling {
     Passed,
     KnownBug,
     Discarded,
-    Failed(Fault, Signature),
+    Failed(ErrorKind, Signature),
     Differs(Survivors),
 }
 
@@ -177,7 +174,9 @@ fn attempt(
     trial.play(plan, |played| {
         let ruling = match rule(plan, played, reference) {
             // The kind was not served at the moment that was to be replayed.
-            Ruling::Failed(Fault::Input, _) if trial.has(&[Effect::Replay]) => Ruling::Discarded,
+            Ruling::Failed(ErrorKind::Input, _) if trial.has(&[Effect::Replay]) => {
+                Ruling::Discarded
+            }
             ruling => ruling,
         };
         let is_sound = matches!(ruling, Ruling::Passed | Ruling::KnownBug);
@@ -195,10 +194,13 @@ fn rule(plan: &Plan, played: &Played, reference: &Reference) -> Ruling {
     if let Some(failure) = played.trouble() {
         let symptom = Secrets::of(plan, &played.run.history).mask(&failure.summary);
         let check = "bad input".to_owned();
-        return Ruling::Failed(failure.fault, Signature { check, culprit: String::new(), symptom });
+        return Ruling::Failed(
+            failure.error_kind,
+            Signature { check, culprit: String::new(), symptom },
+        );
     }
     if let Some(signature) = played.first_signature(plan) {
-        return Ruling::Failed(Fault::Check, signature);
+        return Ruling::Failed(ErrorKind::Check, signature);
     }
     // A known bug that shows in only one of two runs is reason enough for them to differ.
     let is_comparable = played.shows_known_bug == reference.shows_known_bug;
@@ -210,7 +212,7 @@ fn rule(plan: &Plan, played: &Played, reference: &Reference) -> Ruling {
 }
 
 fn lost(how: String) -> Ruling {
-    Ruling::Failed(Fault::Check, Signature::of_lost_run(how))
+    Ruling::Failed(ErrorKind::Check, Signature::of_lost_run(how))
 }
 
 impl Exploration {

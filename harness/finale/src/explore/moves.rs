@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{injection::Injection, point::Point};
 use crate::{
     api::route::Verb,
-    history::Party,
-    plan::{Action, Plan},
-    play::Run,
+    history::Run,
+    plan::{Action, Party, Plan},
     scenario::fault::{Address, Effect, Side},
 };
 
@@ -46,9 +45,9 @@ impl Terrain {
             let patterns = std::iter::once(&armed.fault.on).chain(&armed.fault.until);
             patterns.map(move |pattern| (pattern.by, phases.clone()))
         });
-        let moments = run.history.timeline.iter().flat_map(|timeline| &timeline.moments);
-        let lists = moments.filter(|moment| {
-            moment.route.verb == Verb::List && moment.route.accepts_stale && moment.code == 200
+        let messages = run.history.timeline.iter().flat_map(|timeline| &timeline.messages);
+        let lists = messages.filter(|message| {
+            message.route.verb == Verb::List && message.route.accepts_stale && message.code == 200
         });
         let lists =
             lists.filter_map(|list| Some((list.party()?, run.catalog.address(&list.route)?)));

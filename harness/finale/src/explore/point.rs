@@ -10,15 +10,14 @@ use crate::{
         route::{Route, Verb},
     },
     check::snapshot::Names,
-    digest::digest,
-    history::{Moment, Party},
-    plan::Plan,
-    play::Run,
+    history::{Message, Run},
+    plan::{Party, Plan},
     scenario::fault::Address,
+    util::digest::digest,
 };
 
 /// Later repeats of a read or a refused write are a controller's polling, and all alike.
-const MOST_REPEATS: u32 = 4;
+const MAX_REPEATS: u32 = 4;
 
 /// One moment, named so that the same one can be found in another run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,8 +57,8 @@ pub(super) fn of(run: &Run) -> Vec<Point> {
     let names = Names::new(&run.history);
     let (mut counts, mut addresses, mut shown) =
         (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-    let mut point = |moment: &Moment| {
-        let (phase, by, route) = (moment.phase?, moment.party()?, &moment.route);
+    let mut point = |message: &Message| {
+        let (phase, by, route) = (message.phase?, message.party()?, &message.route);
         if route.resource.is_events() || (by == Party::Steps && !route.verb.writes()) {
             return None;
         }
@@ -68,14 +67,14 @@ pub(super) fn of(run: &Run) -> Vec<Point> {
         let object = object.clone()?;
         let count = counts.entry(digest((phase, by, route.verb, &object))).or_insert(0);
         *count += 1;
-        let (verb, nth, code) = (route.verb, *count, moment.code);
+        let (verb, nth, code) = (route.verb, *count, message.code);
         let is_news = verb == Verb::See || (verb.writes() && code < 400);
         let is_notable = verb == Verb::See && {
-            let state = standing(&moment.body);
+            let state = standing(&message.body);
             shown.insert(digest((by, &object)), state) != Some(state)
         };
         let id = digest((phase, by, verb, &object, nth));
-        (is_news || nth <= MOST_REPEATS).then_some(Point {
+        (is_news || nth <= MAX_REPEATS).then_some(Point {
             phase,
             by,
             verb,
@@ -86,16 +85,17 @@ pub(super) fn of(run: &Run) -> Vec<Point> {
             is_notable,
         })
     };
-    run.history.timeline.iter().flat_map(|all| &all.moments).filter_map(&mut point).collect()
+    run.history.timeline.iter().flat_map(|all| &all.messages).filter_map(&mut point).collect()
 }
 
 /// With `*` for a generated suffix, which differs from run to run.
 fn address(route: &Route, run: &Run, names: &Names<'_>) -> Option<String> {
-    let life = route.name.clone().and_then(|name| {
+    let record = route.name.clone().and_then(|name| {
         let (resource, namespace) = (route.resource.clone(), route.namespace.clone());
-        run.history.life(&Key { resource, namespace, name })
+        run.history.record(&Key { resource, namespace, name })
     });
-    let name = life.map(|life| names.stable_key(&life.last).name).or_else(|| route.name.clone());
+    let name =
+        record.map(|record| names.stable_key(&record.last).name).or_else(|| route.name.clone());
     let namespace = route.namespace.as_deref().map(|name| names.stable_namespace(name));
     let address = run.catalog.address(&Route { name, namespace, ..route.clone() })?;
     address.parse::<crate::scenario::reference::Reference>().is_ok().then_some(address)

@@ -14,13 +14,13 @@ use super::{
     point::Point,
     trial::Trial,
 };
-use crate::{api::route::Verb, digest::digest, history::Party};
+use crate::{api::route::Verb, plan::Party, util::digest::digest};
 
 /// How far apart two moments may be for their order to count.
 const REACH: usize = 16;
-const MOST_FAULTS: usize = 6;
+const MAX_FAULTS: usize = 6;
 /// Bounds the kept runs, since every run is a fork of the process that holds them.
-const MOST_KEPT_POINTS: usize = 20_000;
+const MAX_KEPT_POINTS: usize = 20_000;
 /// How often a choice is made again because it has been tried.
 const ATTEMPTS: usize = 8;
 
@@ -93,7 +93,7 @@ impl<'a> Search<'a> {
     /// Takes in a run that passed, and had something new when its batch began.
     pub fn learn(&mut self, trial: Trial, points: Vec<Point>) {
         self.orderings.extend(orderings(&points));
-        if self.strategy == Strategy::Aimed && trial.injections.len() < MOST_FAULTS {
+        if self.strategy == Strategy::Aimed && trial.injections.len() < MAX_FAULTS {
             self.keep(trial, points);
         }
     }
@@ -210,7 +210,7 @@ impl<'a> Search<'a> {
         let weights = points.iter().zip(new_writes).map(weight).collect();
         self.kept.push(Kept { trial, points, weights, promise, picks: 0 });
         let size = |kept: &[Kept]| kept.iter().map(|each| each.points.len()).sum::<usize>();
-        while self.kept.len() > 2 && size(&self.kept) > MOST_KEPT_POINTS {
+        while self.kept.len() > 2 && size(&self.kept) > MAX_KEPT_POINTS {
             let worth = |at: &usize| self.kept[*at].worth();
             let least = (1..self.kept.len() - 1).min_by(|a, b| worth(a).total_cmp(&worth(b)));
             self.kept.remove(least.unwrap_or(1));

@@ -11,15 +11,15 @@ use super::{
     advice,
     draft::{Draft, is_fault},
     finding::Finding,
-    lab::Lab,
-    pin::pin,
+    shrinker::Shrinker,
+    stabilise::stabilise,
     trial::{Played, Trial},
 };
 use crate::{
-    controller::Registry,
-    plan::Plan,
-    report::Story,
-    scenario::{fault::Effect, source::Problem},
+    input::InputError,
+    plan::{Plan, registry::Registry},
+    report::RunReport,
+    scenario::fault::Effect,
 };
 
 /// With how many seeds a scenario that fails undisturbed is tried for a run that passes.
@@ -30,7 +30,7 @@ const HOPES: u64 = 24;
 pub(crate) struct Shrunk {
     pub path: PathBuf,
     pub text: String,
-    pub story: Story,
+    pub report: RunReport,
     pub steps: usize,
     pub faults: usize,
     /// With how many of how many timings it fails.
@@ -47,7 +47,7 @@ pub(crate) fn shrink(
     (registry, jobs): (&Registry, usize),
     folder: &Path,
     place: impl Fn(&str) -> PathBuf,
-) -> Result<Shrunk, Problem> {
+) -> Result<Shrunk, InputError> {
     let undisturbed = Trial::default();
     let blames_undisturbed = finding.difference.as_ref().is_some_and(|it| it.blames_undisturbed);
     let trial = if blames_undisturbed { &undisturbed } else { &finding.trial };
@@ -55,7 +55,7 @@ pub(crate) fn shrink(
     let fails_undisturbed = finding.run == 0 || blames_undisturbed;
     let began = plan.program().map(|_| Instant::now());
     let hopes = if began.is_some() { 1 } else { HOPES };
-    let mut lab = Lab {
+    let mut shrinker = Shrinker {
         registry,
         path: folder.join("shrunk.yaml"),
         jobs,
@@ -66,57 +66,57 @@ pub(crate) fn shrink(
     };
     let unplayable = || {
         let why = "a copy of it does not play alike, so its runs may not be repeatable";
-        Problem::in_file(&plan.source.path, why)
+        InputError::in_file(&plan.source.path, why)
     };
-    if fails_undisturbed && lab.reference(&draft).is_none() {
-        lab.passing_seeds.clear();
+    if fails_undisturbed && shrinker.reference(&draft).is_none() {
+        shrinker.passing_seeds.clear();
     }
     if finding.difference.is_some() {
-        let copy = lab.load(&draft)?;
-        let first = lab.play(&copy, &[seed], |played| played.first_signature(&copy), |_| true);
-        lab.signature = { first }.pop().and_then(|(_, it)| it.ok()?).ok_or_else(unplayable)?;
+        let copy = shrinker.load(&draft)?;
+        let first = shrinker.play(&copy, &[seed], |played| played.first_signature(&copy), |_| true);
+        shrinker.signature = { first }.pop().and_then(|(_, it)| it.ok()?).ok_or_else(unplayable)?;
     }
-    if !lab.fails(&draft, &[seed]) {
+    if !shrinker.fails(&draft, &[seed]) {
         return Err(unplayable());
     }
 
-    let draft = lab.reduce(draft, &[seed]);
+    let draft = shrinker.reduce(draft, &[seed]);
     // A real backend cannot order its own steps, so first see whether other holds will do.
-    let portable = draft.sparing_control_plane().map(|draft| pin(&lab, draft, seed));
+    let portable = draft.sparing_control_plane().map(|draft| stabilise(&shrinker, draft, seed));
     let portable = portable.filter(|(_, misses)| misses.is_empty());
-    let (draft, misses) = portable.unwrap_or_else(|| pin(&lab, draft, seed));
-    let mut seeds = Vec::from_iter(lab.timings().filter(|timing| !misses.contains(timing)));
-    let reliability = (seeds.len(), lab.timings().count());
+    let (draft, misses) = portable.unwrap_or_else(|| stabilise(&shrinker, draft, seed));
+    let mut seeds = Vec::from_iter(shrinker.timings().filter(|timing| !misses.contains(timing)));
+    let reliability = (seeds.len(), shrinker.timings().count());
     if seeds.is_empty() {
         seeds.push(seed);
     }
-    let mut draft = lab.reduce(draft, &seeds);
+    let mut draft = shrinker.reduce(draft, &seeds);
     if seeds[0] != 0 {
         draft.document["seed"] = seeds[0].into();
     }
 
     let text = draft.text()?;
-    lab.path = place(&text);
-    let copy = lab.load(&draft)?;
+    shrinker.path = place(&text);
+    let copy = shrinker.load(&draft)?;
     let tell = |played: &Played| {
         (
-            played.story(&copy),
+            played.report(&copy),
             advice::known_bugs(played),
             advice::right_ending(finding, &copy, played),
         )
     };
-    let told = lab.play(&copy, &seeds[..1], tell, |_| true).pop().ok_or_else(unplayable)?.1;
-    let (story, known_bugs, advice) =
-        told.unwrap_or_else(|how| (Story::of_lost_run(&how), None, None));
+    let told = shrinker.play(&copy, &seeds[..1], tell, |_| true).pop().ok_or_else(unplayable)?.1;
+    let (report, known_bugs, advice) =
+        told.unwrap_or_else(|how| (RunReport::of_lost_run(&how), None, None));
     Ok(Shrunk {
         text: text + &known_bugs.unwrap_or_default(),
-        story,
+        report,
         steps: copy.steps.iter().filter(|step| !step.is_about_faults()).count(),
         faults: draft.steps().iter().filter(|step| is_fault(step)).count(),
         reliability,
         orders: copy.orders_control_plane().map(|(by, _)| copy.name_of(by).to_owned()),
-        advice: advice.filter(|_| finding.run > 0 || !lab.passing_seeds.is_empty()),
-        path: lab.path,
+        advice: advice.filter(|_| finding.run > 0 || !shrinker.passing_seeds.is_empty()),
+        path: shrinker.path,
     })
 }
 
@@ -126,7 +126,7 @@ fn first_draft(
     trial: &Trial,
     plan: &Plan,
     folder: &Path,
-) -> Result<Draft, Problem> {
+) -> Result<Draft, InputError> {
     let mut draft = Draft::of(plan, folder)?.with(&trial.injections);
     if trial.has(&[Effect::Fail, Effect::Crash]) {
         draft = draft.owing_no_events();

@@ -1,20 +1,21 @@
 //! Plays a plan with added faults, and says how that went.
 
+use finale_sys::isolation;
 use serde::{Deserialize, Serialize};
 
 use super::injection::Injection;
 use crate::{
+    backend::Backend,
     check::{
-        failure::{Check, Culprit, Failure, Fault},
         snapshot::Names,
         survivors::{self, Survivors},
     },
-    isolation,
+    error::{Check, Culprit, ErrorKind, Failure},
+    history::{Checkpoint, Run},
     plan::Plan,
-    play::{self, Backend, Checkpoint, Run, Variation},
-    report::{self, Secrets, Story},
+    report::{self, RunReport, Secrets},
+    runner::{self, Variation, job},
     scenario::fault::Effect,
-    verdict,
 };
 
 #[derive(Clone, Debug, Default, Hash)]
@@ -39,8 +40,8 @@ impl Signature {
     }
 
     fn of(failure: &Failure, culprit: Option<&Culprit>, run: &Run, secrets: &Secrets) -> Self {
-        let life = culprit.and_then(|culprit| run.history.life(culprit.key.as_ref()?));
-        let label = life.map(|life| Names::new(&run.history).label(&life.last));
+        let record = culprit.and_then(|culprit| run.history.record(culprit.key.as_ref()?));
+        let label = record.map(|record| Names::new(&run.history).label(&record.last));
         Self {
             check: failure.check.name().to_owned(),
             culprit: label.or(culprit.map(|culprit| culprit.label.clone())).unwrap_or_default(),
@@ -63,7 +64,7 @@ pub(super) struct Played {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Reference {
     checkpoints: Vec<Checkpoint>,
-    carried: usize,
+    open_holds: usize,
     pub shows_known_bug: bool,
     pub survivors: Option<Survivors>,
 }
@@ -100,15 +101,15 @@ impl Trial {
             is_explored: true,
             traced: false,
         };
-        play::isolated(plan, &Backend::Sim, self.seed, || {
-            let mut run = play::play(plan, &Backend::Sim, &variation)
+        runner::isolated(plan, &Backend::Sim, self.seed, || {
+            let mut run = runner::play(plan, &Backend::Sim, &variation)
                 .map_err(|failure| failure.summary.clone())?;
             let is_complete = run.failure.is_none()
                 || (plan.ends_in_known_bug() && run.reached + 1 == plan.steps.len());
             let warnings =
                 if self.injections.is_empty() { report::warnings(plan, &run) } else { vec![] };
-            let mut failures = verdict::failures(plan, &mut run);
-            let (known, all) = (verdict::signatures(plan, &run), failures.len());
+            let mut failures = job::failures(plan, &mut run);
+            let (known, all) = (job::signatures(plan, &run), failures.len());
             failures.retain(|failure| !known.cover(failure));
             let played = Played {
                 shows_known_bug: failures.len() < all,
@@ -128,7 +129,7 @@ impl Played {
     pub fn reference(&self) -> Reference {
         Reference {
             checkpoints: self.run.checkpoints.clone(),
-            carried: self.run.carried,
+            open_holds: self.run.open_holds,
             shows_known_bug: self.shows_known_bug,
             survivors: self.survivors(),
         }
@@ -140,7 +141,7 @@ impl Played {
 
     /// A failure that is no check's, such as a request that the simulator does not model.
     pub fn trouble(&self) -> Option<&Failure> {
-        self.failures.iter().find(|failure| failure.fault != Fault::Check)
+        self.failures.iter().find(|failure| failure.error_kind != ErrorKind::Check)
     }
 
     /// Whether a lag outlasted a step that it had kept from having its usual effect.
@@ -149,18 +150,20 @@ impl Played {
     /// nothing that follows is the controller's fault.
     pub fn is_unfair(&self, reference: &Reference) -> bool {
         let mut pairs = self.run.checkpoints.iter().zip(&reference.checkpoints);
-        self.run.carried > reference.carried
-            || pairs.any(|(this, usual)| this.carried > usual.carried && this.state != usual.state)
+        self.run.open_holds > reference.open_holds
+            || pairs.any(|(this, usual)| {
+                this.open_holds > usual.open_holds && this.state != usual.state
+            })
     }
 
     pub fn first_signature(&self, plan: &Plan) -> Option<Signature> {
         let failure = self.failures.first()?;
-        let culprit = verdict::signatures(plan, &self.run).stranger(failure);
+        let culprit = job::signatures(plan, &self.run).stranger(failure);
         Some(Signature::of(failure, culprit, &self.run, &Secrets::of(plan, &self.run.history)))
     }
 
-    pub fn story(&self, plan: &Plan) -> Story {
-        Story::of_failures(plan, &self.run, &Vec::from_iter(&self.failures))
+    pub fn report(&self, plan: &Plan) -> RunReport {
+        RunReport::of_failures(plan, &self.run, &Vec::from_iter(&self.failures))
     }
 
     pub fn shows(&self, plan: &Plan, signature: &Signature) -> bool {

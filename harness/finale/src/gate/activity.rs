@@ -4,7 +4,7 @@ use std::time::Duration;
 
 #[derive(Debug, Default)]
 pub(crate) struct Activity {
-    /// Rises with everything that unsettles the cluster.
+    /// Rises with everything that affects_settling the cluster.
     pub count: u64,
     pub last: Duration,
     in_flight: usize,

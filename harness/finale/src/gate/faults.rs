@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use crate::{
-    history::Moment,
+    history::Message,
+    input::Place,
     plan::Fault,
     scenario::{
         fault::{Effect, Side},
         reference::Target,
-        source::Place,
     },
 };
 
@@ -17,7 +17,7 @@ const LONGEST_HOLD: Duration = Duration::from_secs(60);
 const DEFAULT_DOWNTIME: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
-pub(crate) struct Armed {
+pub(crate) struct ArmedFault {
     pub fault: Fault<Target>,
     pub place: Place,
     /// The phases from its arming until it could no longer strike.
@@ -32,7 +32,7 @@ pub(crate) struct Armed {
     released: bool,
 }
 
-impl Armed {
+impl ArmedFault {
     /// When a hold that has caught something ends with time alone.
     fn expiry(&self) -> Option<Duration> {
         let span = self.fault.span.or(self.fault.name.is_none().then_some(LONGEST_HOLD));
@@ -68,7 +68,7 @@ pub(super) enum Ruling {
 
 #[derive(Debug, Default)]
 pub(crate) struct Faults {
-    pub armed: Vec<Armed>,
+    pub armed: Vec<ArmedFault>,
     /// A hold has ended, so what waits should be looked at again.
     pub(super) loosened: bool,
 }
@@ -81,7 +81,7 @@ impl Faults {
         phase: Option<usize>,
         revision: String,
     ) {
-        self.armed.push(Armed {
+        self.armed.push(ArmedFault {
             fault,
             place,
             phases: (phase, None),
@@ -95,12 +95,12 @@ impl Faults {
     }
 
     /// Counts a request or an event that has reached the gate.
-    pub(super) fn meet(&mut self, moment: &Moment) -> Fate {
+    pub(super) fn meet(&mut self, message: &Message) -> Fate {
         let mut fate = Fate::default();
         for (index, armed) in self.armed.iter_mut().enumerate() {
             let Fault { on, times, effect, .. } = &armed.fault;
-            let applies = *effect != Effect::Replay || moment.route.accepts_stale;
-            if armed.released || !applies || !on.matches(moment) {
+            let applies = *effect != Effect::Replay || message.route.accepts_stale;
+            if armed.released || !applies || !on.matches(message.party(), &message.route) {
                 continue;
             }
             armed.matched += 1;
@@ -108,7 +108,7 @@ impl Faults {
                 armed.struck += 1;
                 fate.faults.push(index);
                 if Some(armed.struck) == *times && !effect.delays() {
-                    armed.phases.1 = moment.phase;
+                    armed.phases.1 = message.phase;
                 }
             }
         }
@@ -116,13 +116,18 @@ impl Faults {
     }
 
     /// Counts a request or an event that has taken effect, for the holds that wait for one.
-    pub(super) fn witness(&mut self, moment: &Moment) {
+    pub(super) fn witness(&mut self, message: &Message) {
         for index in 0..self.armed.len() {
             let armed = &mut self.armed[index];
-            if let Some(until) = armed.fault.until.as_ref().filter(|until| until.matches(moment)) {
+            if let Some(until) = armed
+                .fault
+                .until
+                .as_ref()
+                .filter(|until| until.matches(message.party(), &message.route))
+            {
                 armed.awaited += 1;
                 if armed.awaited == until.nth {
-                    self.release(index, moment.phase);
+                    self.release(index, message.phase);
                 }
             }
         }
@@ -163,7 +168,7 @@ impl Faults {
         self.loosened = true;
     }
 
-    fn release_where(&mut self, phase: Option<usize>, chosen: impl Fn(&Armed) -> bool) {
+    fn release_where(&mut self, phase: Option<usize>, chosen: impl Fn(&ArmedFault) -> bool) {
         for index in 0..self.armed.len() {
             if !self.armed[index].released && chosen(&self.armed[index]) {
                 self.release(index, phase);
@@ -181,7 +186,7 @@ impl Faults {
     }
 
     pub(super) fn next_expiry(&self) -> Option<Duration> {
-        self.armed.iter().filter_map(Armed::expiry).min()
+        self.armed.iter().filter_map(ArmedFault::expiry).min()
     }
 
     /// The first hold that waits for everything else to come to rest.
@@ -203,11 +208,11 @@ impl Faults {
     }
 
     pub fn is_holding(&self) -> bool {
-        self.armed.iter().any(Armed::is_holding)
+        self.armed.iter().any(ArmedFault::is_holding)
     }
 
     /// How many holds are in force that outlast a step.
-    pub fn carried(&self) -> usize {
+    pub fn open_holds(&self) -> usize {
         self.armed.iter().filter(|armed| armed.is_holding() && armed.fault.name.is_some()).count()
     }
 }

@@ -10,14 +10,14 @@ use super::{
     requests::Pending,
 };
 use crate::{
-    api::{Request, Response, route::Route, status::Refusal},
-    history::{Act, Mark, Moment, Who},
+    api::{Request, Response, route::Route, status::Status},
+    history::{FaultAction, FaultEvent, Message, Who},
     scenario::fault::{Effect, Side},
 };
 
 /// A request, an event or a step, while there is a timeline.
 pub(super) struct Watched {
-    pub moment: Moment,
+    pub message: Message,
     fate: Fate,
 }
 
@@ -35,7 +35,7 @@ pub(super) enum Passage {
     /// It goes on, but reads the past at this resource version.
     Stale(String),
     /// It goes no further, and its participant is told this, or nothing.
-    Cut(Option<Refusal>),
+    Cut(Option<Status>),
 }
 
 impl Gate {
@@ -58,8 +58,8 @@ impl Gate {
         if self.history.timeline.is_none() || matches!(who, Who::Harness | Who::Setup) {
             return None;
         }
-        let moment = self.moment(now, who, route()?);
-        Some(Box::new(Watched { fate: self.faults.meet(&moment), moment }))
+        let message = self.message(now, who, route()?);
+        Some(Box::new(Watched { fate: self.faults.meet(&message), message }))
     }
 
     pub(super) fn interfere(
@@ -68,26 +68,26 @@ impl Gate {
         watched: Option<&mut Watched>,
         side: Side,
     ) -> Passage {
-        let Some(Watched { moment, fate }) = watched else { return Passage::Free };
+        let Some(Watched { message, fate }) = watched else { return Passage::Free };
         let after = side == Side::After;
         loop {
             match self.faults.rule(now, fate, side) {
                 Ruling::Pass => return Passage::Free,
                 Ruling::Wait(None) => return Passage::Held,
                 Ruling::Wait(Some(effect)) => {
-                    self.mark(now, Act::Struck { effect, after, code: 0 }, moment);
+                    self.mark(now, FaultAction::Injected { effect, after, code: 0 }, message);
                     self.disturb(now);
                 }
                 Ruling::Resume => {
-                    self.mark(now, Act::Released, moment);
+                    self.mark(now, FaultAction::Released, message);
                     self.disturb(now);
                 }
-                Ruling::Strike(index) => return self.strike(now, index, moment),
+                Ruling::Strike(index) => return self.strike(now, index, message),
             }
         }
     }
 
-    fn strike(&mut self, now: Duration, index: usize, moment: &Moment) -> Passage {
+    fn strike(&mut self, now: Duration, index: usize, message: &Message) -> Passage {
         let armed = &self.faults.armed[index];
         let (effect, code, revision) =
             (armed.fault.effect, armed.fault.code, armed.revision.clone());
@@ -96,16 +96,16 @@ impl Gate {
         if armed.fault.times.is_some() {
             self.disturb(now);
         }
-        self.mark(now, Act::Struck { effect, after, code }, moment);
+        self.mark(now, FaultAction::Injected { effect, after, code }, message);
         if matches!(effect, Effect::Fail | Effect::Drop | Effect::Expire) {
-            self.note_setback(now, index, moment);
+            self.note_setback(now, index, message);
         }
-        match (effect, moment.who) {
+        match (effect, message.who) {
             (Effect::Replay, _) => Passage::Stale(revision),
-            (Effect::Fail, _) => Passage::Cut(Some(Refusal::injected(code))),
-            (Effect::Expire, _) => Passage::Cut(Some(Refusal::injected(410))),
+            (Effect::Fail, _) => Passage::Cut(Some(Status::injected(code))),
+            (Effect::Expire, _) => Passage::Cut(Some(Status::injected(410))),
             (Effect::Crash, Who::Participant(participant)) => {
-                self.crash(participant, now + self.faults.downtime(index), Some(moment.clone()));
+                self.crash(participant, now + self.faults.downtime(index), Some(message.clone()));
                 Passage::Cut(None)
             }
             _ => Passage::Cut(None),
@@ -120,7 +120,7 @@ impl Gate {
         answer: Option<(u16, Bytes)>,
     ) -> Option<usize> {
         let (code, body) = answer.unwrap_or_default();
-        self.witness(Moment { at: now, code, body, ..watched?.moment.clone() })
+        self.witness(Message { at: now, code, body, ..watched?.message.clone() })
     }
 
     pub(super) fn step_ready(&mut self, now: Duration, step: PlaneStep) {
@@ -129,8 +129,8 @@ impl Gate {
     }
 
     pub(super) fn step_taken(&mut self, now: Duration, step: PlaneStep, description: String) {
-        let moment = self.moment(now, Who::BuiltIn(step.actor), step.route);
-        self.witness(Moment { code: 200, body: description.into(), ..moment });
+        let message = self.message(now, Who::BuiltIn(step.actor), step.route);
+        self.witness(Message { code: 200, body: description.into(), ..message });
     }
 
     fn admit_step(&mut self, now: Duration, id: u64, mut watched: Option<Box<Watched>>) {
@@ -155,10 +155,10 @@ impl Gate {
         }
     }
 
-    pub(super) fn mark(&mut self, now: Duration, act: Act, on: &Moment) {
+    pub(super) fn mark(&mut self, now: Duration, act: FaultAction, on: &Message) {
         if let Some(timeline) = &mut self.history.timeline {
-            let position = timeline.moments.len();
-            timeline.marks.push(Mark { position, at: now, act, on: on.clone() });
+            let position = timeline.messages.len();
+            timeline.fault_events.push(FaultEvent { position, at: now, act, on: on.clone() });
         }
     }
 
@@ -168,14 +168,14 @@ impl Gate {
         self.setbacks.count += 1;
     }
 
-    fn moment(&self, now: Duration, who: Who, route: Route) -> Moment {
-        Moment { who, route, at: now, phase: self.phase, body: Bytes::new(), code: 0 }
+    fn message(&self, now: Duration, who: Who, route: Route) -> Message {
+        Message { who, route, at: now, phase: self.phase, body: Bytes::new(), code: 0 }
     }
 
-    fn witness(&mut self, moment: Moment) -> Option<usize> {
-        self.faults.witness(&moment);
-        let moments = &mut self.history.timeline.as_mut()?.moments;
-        moments.push(moment);
-        Some(moments.len() - 1)
+    fn witness(&mut self, message: Message) -> Option<usize> {
+        self.faults.witness(&message);
+        let messages = &mut self.history.timeline.as_mut()?.messages;
+        messages.push(message);
+        Some(messages.len() - 1)
     }
 }

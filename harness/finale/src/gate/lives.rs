@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Exchange, Fatal, Gate, Incarnation, Output, Pace};
-use crate::history::{Act, Moment, Who};
+use super::{Exchange, Fatal, Gate, Instance, Output, Pace};
+use crate::history::{FaultAction, Message, Who};
 
 /// As a kubelet would, but sooner, so that one that ends at once still lets a run settle.
 const RESTART_AFTER_END: Duration = Duration::from_secs(1);
@@ -13,14 +13,14 @@ pub(super) struct Lives {
     /// How many times each participant has been started.
     starts: BTreeMap<usize, u32>,
     /// When each crashed one comes back, and the request at which a fault crashed it.
-    restarts: BTreeMap<usize, (Duration, Option<Moment>)>,
+    restarts: BTreeMap<usize, (Duration, Option<Message>)>,
 }
 
 impl Gate {
     pub fn start(&mut self, now: Duration, participant: usize) {
         let start = self.lives.starts.entry(participant).or_default();
         *start += 1;
-        let incarnation = Incarnation { controller: participant, start: *start };
+        let instance = Instance { controller: participant, start: *start };
         let state = &mut self.history.participants[participant];
         state.running = true;
         if state.is_program {
@@ -29,9 +29,9 @@ impl Gate {
         self.outputs.push_back(if state.is_actor {
             Output::Stir
         } else {
-            Output::Launch(incarnation)
+            Output::Launch(instance)
         });
-        self.history.sightings.begin(participant);
+        self.history.seen_uids.begin(participant);
         self.activity.note(now);
     }
 
@@ -45,21 +45,19 @@ impl Gate {
     }
 
     pub fn close_watches(&mut self, participant: usize) {
-        let its_watches = self.exchanges.extract_if(.., |_, exchange| {
-            matches!(exchange, Exchange::Streaming(stream) if stream.who == Who::Participant(participant))
-        });
+        let its_watches = self.exchanges.extract_if(.., |_, exchange| matches!(exchange, Exchange::Streaming(stream) if stream.who == Who::Participant(participant)));
         self.outputs.extend(its_watches.map(|(ticket, _)| Output::Cancel(ticket)));
     }
 
     /// Which of its lives a participant is in, unless it is stopped.
-    pub fn incarnation(&self, participant: usize) -> Option<Incarnation> {
+    pub fn instance(&self, participant: usize) -> Option<Instance> {
         let start = *self.lives.starts.get(&participant)?;
         let running = self.history.participants[participant].running;
-        running.then_some(Incarnation { controller: participant, start })
+        running.then_some(Instance { controller: participant, start })
     }
 
-    pub(super) fn is_alive(&self, incarnation: Incarnation) -> bool {
-        self.incarnation(incarnation.controller) == Some(incarnation)
+    pub(super) fn is_alive(&self, instance: Instance) -> bool {
+        self.instance(instance.controller) == Some(instance)
     }
 
     pub(super) fn ended(&mut self, now: Duration, controller: usize, how: String) {
@@ -74,7 +72,7 @@ impl Gate {
         }
     }
 
-    pub(super) fn crash(&mut self, participant: usize, back_at: Duration, on: Option<Moment>) {
+    pub(super) fn crash(&mut self, participant: usize, back_at: Duration, on: Option<Message>) {
         if self.history.participants[participant].running {
             self.stop(participant);
             self.lives.restarts.insert(participant, (back_at, on));
@@ -96,7 +94,7 @@ impl Gate {
         for (participant, (_, on)) in due {
             self.start(now, participant);
             if let Some(on) = on {
-                self.mark(now, Act::Restarted, &on);
+                self.mark(now, FaultAction::Restarted, &on);
                 self.disturb(now);
             }
         }

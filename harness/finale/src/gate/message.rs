@@ -5,7 +5,7 @@ use futures::channel::{mpsc, oneshot};
 
 use crate::{
     api::{Request, Response, route::Route},
-    history::Claim,
+    history::Receipt,
 };
 
 /// Names one request that the gate has sent on.
@@ -14,20 +14,20 @@ pub(crate) struct Ticket(pub(super) u64);
 
 /// One life of a controller, from a start to the next stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Incarnation {
+pub(crate) struct Instance {
     pub controller: usize,
     pub(super) start: u32,
 }
 
 pub(crate) enum Input {
     Request {
-        from: Incarnation,
+        from: Instance,
         request: Box<Request>,
         answer: oneshot::Sender<Answer>,
     },
     /// A controller returned or panicked.
     Ended {
-        controller: Incarnation,
+        controller: Instance,
         how: String,
     },
     Reply(Ticket, Box<Response>),
@@ -44,7 +44,7 @@ pub(crate) enum Input {
 #[derive(Clone)]
 pub(crate) struct PlaneStep {
     pub id: u64,
-    /// By position in [`BUILT_INS`](crate::history::BUILT_INS).
+    /// By position in [`BUILT_INS`](crate::plan::BUILT_INS).
     pub actor: usize,
     pub route: Route,
 }
@@ -53,7 +53,7 @@ pub(crate) enum Output {
     Forward(Ticket, Box<Request>),
     /// Close this watch.
     Cancel(Ticket),
-    Launch(Incarnation),
+    Launch(Instance),
     TakeStep(u64),
     /// Someone has been given something that no input brought.
     Stir,
@@ -64,7 +64,7 @@ pub(crate) enum Output {
 
 /// What a participant gets back.
 pub(crate) enum Answer {
-    Complete(Box<Response>, Vec<Claim>),
+    Complete(Box<Response>, Vec<Receipt>),
     Stream(mpsc::UnboundedReceiver<Bytes>),
 }
 

@@ -25,8 +25,8 @@ use self::{
     pace::Pace, requests::Pending, setbacks::Setbacks, streams::Stream,
 };
 pub(crate) use self::{
-    faults::Armed,
-    message::{Answer, Fatal, Incarnation, Input, Output, PlaneStep, Ticket},
+    faults::ArmedFault,
+    message::{Answer, Fatal, Input, Instance, Output, PlaneStep, Ticket},
     trace::Trace,
 };
 use crate::{
@@ -113,7 +113,9 @@ impl Gate {
             Input::StepTaken(step, description) => self.step_taken(now, *step, description),
             Input::Fatal(fatal) => self.fatal = self.fatal.take().or(Some(fatal)),
         }
-        if self.history.changes[known..].iter().any(|change| self.history.unsettles(&change.object))
+        if self.history.changes[known..]
+            .iter()
+            .any(|change| self.history.affects_settling(&change.object))
         {
             self.activity.note(now);
         }

@@ -12,7 +12,7 @@ use crate::{
         object::{Key, Object},
         request,
         route::{Resource, Route, escape},
-        status::Refusal,
+        status::Status,
     },
     history::Presence,
 };
@@ -37,7 +37,7 @@ enum State {
     WatchAt(Duration),
     /// The server has no such collection, for now.
     Unserved,
-    Blind(Refusal),
+    Blind(Status),
 }
 
 /// Both event APIs serve the same objects.
@@ -77,12 +77,12 @@ impl Gate {
     }
 
     /// Whether a collection is being followed (`None` while that is still open), or why it cannot be.
-    pub fn is_following(&self, resource: &Resource) -> Option<Result<bool, Refusal>> {
+    pub fn is_following(&self, resource: &Resource) -> Option<Result<bool, Status>> {
         match &self.observers.get(&canonical(resource))?.state {
             State::Listing | State::ListAt(_) => None,
             State::Watching | State::WatchAt(_) => Some(Ok(true)),
             State::Unserved => Some(Ok(false)),
-            State::Blind(refusal) => Some(Err(refusal.clone())),
+            State::Blind(status) => Some(Err(status.clone())),
         }
     }
 
@@ -110,12 +110,12 @@ impl Gate {
         &mut self,
         now: Duration,
         resource: &Resource,
-        reply: Result<&Bytes, Refusal>,
+        reply: Result<&Bytes, Status>,
     ) {
         let crd = self
             .history
             .current(&Key::crd_of(resource))
-            .filter(|_| reply.as_ref().is_err_and(|refusal| refusal.code == 404));
+            .filter(|_| reply.as_ref().is_err_and(|status| status.code == 404));
         let served = crd.and_then(|crd| Kind::defined_by(&crd.value())).map(|kind| kind.version);
         let observer = self.observer(resource);
         if let Some(version) = served.filter(|version| *version != observer.version) {
@@ -124,8 +124,8 @@ impl Gate {
         }
         observer.failures = if reply.is_ok() { 0 } else { observer.failures + 1 };
         match (&observer.state, reply) {
-            (_, Err(refusal))
-                if observer.failures < PATIENCE && matches!(refusal.code, 429 | 502) =>
+            (_, Err(status))
+                if observer.failures < PATIENCE && matches!(status.code, 429 | 502) =>
             {
                 let at = now + PAUSE;
                 observer.state =
@@ -136,11 +136,11 @@ impl Gate {
                 Ok(()) => self.watch(resource),
                 Err(cause) => self.unreadable(resource, &cause),
             },
-            (_, Err(refusal)) if matches!(refusal.code, 404 | 405) => {
+            (_, Err(status)) if matches!(status.code, 404 | 405) => {
                 observer.state = State::Unserved;
                 self.lose_all_but(now, resource, &BTreeSet::new(), Presence::Hidden);
             }
-            (_, Err(refusal)) => observer.state = State::Blind(refusal),
+            (_, Err(status)) => observer.state = State::Blind(status),
         }
         let observer = self.observer(resource);
         if !observer.is_listing() {
@@ -198,9 +198,10 @@ impl Gate {
         kept: &BTreeSet<Key>,
         presence: Presence,
     ) {
-        let lives = self.history.lives_of(resource).filter(|life| life.presence != Presence::Gone);
+        let lives =
+            self.history.records_of(resource).filter(|record| record.presence != Presence::Gone);
         let lost: Vec<_> =
-            lives.map(|life| life.last.key.clone()).filter(|key| !kept.contains(key)).collect();
+            lives.map(|record| record.last.key.clone()).filter(|key| !kept.contains(key)).collect();
         let revision = self.history.changes.last().map_or(0, |change| change.revision);
         for key in lost {
             self.history.lost(now, &key, presence, revision, false);

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use super::Gate;
 use crate::{
     api::route::{Resource, Route, Verb},
-    history::{Moment, Who},
+    history::{Message, Who},
 };
 
 /// Longer than the 15 s after which client-go takes over the Lease of a leader that has died.
@@ -82,7 +82,7 @@ impl Gate {
         }
     }
 
-    pub(super) fn note_setback(&mut self, at: Duration, fault: usize, on: &Moment) {
+    pub(super) fn note_setback(&mut self, at: Duration, fault: usize, on: &Message) {
         let resource = on.route.resource.clone();
         if let Who::Participant(participant) = on.who
             && let Some(pace) = self.paces.get_mut(&participant).filter(|_| !resource.is_events())

@@ -15,17 +15,16 @@ use crate::{
         object::Head,
         request,
         route::{Route, Verb},
-        status::Refusal,
+        status::{REFUSED_HEADER, Status},
     },
-    backend::REFUSED_HEADER,
-    history::{Call, Claim, Knowledge, Participant, Who},
+    history::{Call, Participant, Receipt, SeenAt, Who},
     scenario::fault::Side,
 };
 
 /// A participant's request, from its arrival until its reply begins.
 pub(super) struct Pending {
     pub who: Who,
-    pub knowledge: Option<Knowledge>,
+    pub seen_at: Option<SeenAt>,
     pub watched: Option<Box<Watched>>,
     pub answer: oneshot::Sender<Answer>,
     /// Its place in the history, once it has been sent on.
@@ -50,12 +49,12 @@ impl Gate {
             self.fatal.get_or_insert(Fatal::Unmodelled(why));
             return;
         }
-        let knowledge = match who {
-            Who::Participant(index) => self.history.sightings.knowledge(index),
+        let seen_at = match who {
+            Who::Participant(index) => self.history.seen_uids.seen_at(index),
             _ => None,
         };
         let watched = self.watch_over(now, who, || addressed(&request));
-        self.admit(now, Pending { who, knowledge, watched, answer, call: None }, request);
+        self.admit(now, Pending { who, seen_at, watched, answer, call: None }, request);
     }
 
     pub(super) fn admit(&mut self, now: Duration, mut pending: Pending, mut request: Request) {
@@ -63,9 +62,9 @@ impl Gate {
             Passage::Free => {}
             Passage::Held => return self.parked.push(Parked::Request(pending, Box::new(request))),
             Passage::Stale(revision) => request::rewind(&mut request, &revision),
-            Passage::Cut(refusal) => {
+            Passage::Cut(status) => {
                 self.took_effect(now, pending.watched.as_deref_mut(), None);
-                return refuse(pending, refusal);
+                return refuse(pending, status);
             }
         }
         let who = pending.who;
@@ -103,34 +102,34 @@ impl Gate {
                 took: None,
                 route,
                 changes_before: self.history.changes.len(),
-                refusal: None,
+                status: None,
                 guarded: false,
-                claims: Vec::new(),
-                knowledge: pending.knowledge,
-                moment: None,
+                receipts: Vec::new(),
+                seen_at: pending.seen_at,
+                message: None,
             });
         }
         self.outputs.push_back(Output::Forward(ticket, Box::new(request)));
     }
 
     pub(super) fn reply(&mut self, now: Duration, ticket: Ticket, response: Response) {
-        let refusal = Refusal::of(&response);
-        if let Some(refusal) = refusal.as_ref().filter(|refusal| refusal.code == 501) {
-            self.fatal.get_or_insert(Fatal::Unmodelled(refusal.message.clone()));
+        let status = Status::of(&response);
+        if let Some(status) = status.as_ref().filter(|status| status.code == 501) {
+            self.fatal.get_or_insert(Fatal::Unmodelled(status.message.clone()));
         }
         match self.exchanges.remove(&ticket) {
             Some(Exchange::Observing(resource)) => {
-                self.observer_replied(now, &resource, refusal.map_or(Ok(response.body()), Err));
+                self.observer_replied(now, &resource, status.map_or(Ok(response.body()), Err));
             }
             Some(Exchange::Pending(mut pending)) => {
                 if pending.who != Who::Harness {
                     self.activity.request_ended(now);
                 }
                 let answer = (response.status().as_u16(), response.body().clone());
-                let moment = self.took_effect(now, pending.watched.as_deref_mut(), Some(answer));
+                let message = self.took_effect(now, pending.watched.as_deref_mut(), Some(answer));
                 if let Some(call) = pending.call {
-                    self.history.calls[call].moment = moment;
-                    self.record(now, call, &response, refusal);
+                    self.history.calls[call].message = message;
+                    self.record(now, call, &response, status);
                 }
                 self.deliver(now, pending, response);
             }
@@ -139,43 +138,37 @@ impl Gate {
     }
 
     pub(super) fn deliver(&mut self, now: Duration, mut pending: Pending, response: Response) {
-        let claims = pending.call.map(|call| self.history.calls[call].claims.clone());
-        let claims = claims.unwrap_or_default();
+        let receipts = pending.call.map(|call| self.history.calls[call].receipts.clone());
+        let receipts = receipts.unwrap_or_default();
         let passage = self.interfere(now, pending.watched.as_deref_mut(), Side::After);
         // A writer whose reply is lost is still no stranger to what it wrote.
-        if let Some(knowledge) = pending.knowledge
-            && (matches!(passage, Passage::Free) || !claims.is_empty())
+        if let Some(seen_at) = pending.seen_at
+            && (matches!(passage, Passage::Free) || !receipts.is_empty())
         {
-            self.history.sightings.show(knowledge, response.body());
+            self.history.seen_uids.show(seen_at, response.body());
         }
         match passage {
             Passage::Held => self.parked.push(Parked::Reply(pending, Box::new(response))),
-            Passage::Cut(refusal) => refuse(pending, refusal),
-            _ => drop(pending.answer.send(Answer::Complete(Box::new(response), claims))),
+            Passage::Cut(status) => refuse(pending, status),
+            _ => drop(pending.answer.send(Answer::Complete(Box::new(response), receipts))),
         }
     }
 
-    fn record(
-        &mut self,
-        now: Duration,
-        call: usize,
-        response: &Response,
-        refusal: Option<Refusal>,
-    ) {
+    fn record(&mut self, now: Duration, call: usize, response: &Response, status: Option<Status>) {
         let Call { who, route, .. } = &self.history.calls[call];
         let is_participant = matches!(who, Who::Participant(_));
-        let mut claims = Vec::new();
-        if route.verb.writes() && refusal.is_some() {
+        let mut receipts = Vec::new();
+        if route.verb.writes() && status.is_some() {
             if let Who::Participant(index) = *who {
                 self.setbacks.note_refusal(index, route, self.activity.count);
             }
         } else if route.verb.writes() && !route.dry_run {
-            claims = Claim::read(route, &observer::canonical(&route.resource), response.body());
+            receipts = Receipt::read(route, &observer::canonical(&route.resource), response.body());
         }
-        for claim in claims.iter().filter(|_| *who != Who::Harness) {
+        for receipt in receipts.iter().filter(|_| *who != Who::Harness) {
             // The watch may have shown this write before the object was known to matter.
-            let first = self.history.touched.insert(claim.key.clone());
-            let chatter = claim.key.resource.is_events() || claim.key.resource.is_leases();
+            let first = self.history.touched.insert(receipt.key.clone());
+            let chatter = receipt.key.resource.is_events() || receipt.key.resource.is_leases();
             if (first && !chatter) || !is_participant {
                 self.activity.note(now);
             }
@@ -183,15 +176,15 @@ impl Gate {
         let call = &mut self.history.calls[call];
         call.guarded = response.headers().contains_key(REFUSED_HEADER);
         call.took = Some(now.saturating_sub(call.at));
-        call.refusal = refusal;
-        call.claims = claims;
+        call.status = status;
+        call.receipts = receipts;
     }
 }
 
 /// With no refusal, the sender has crashed and hears nothing.
-fn refuse(pending: Pending, refusal: Option<Refusal>) {
-    if let Some(refusal) = refusal {
-        let _ = pending.answer.send(Answer::Complete(Box::new(refusal.into_response()), vec![]));
+fn refuse(pending: Pending, status: Option<Status>) {
+    if let Some(status) = status {
+        let _ = pending.answer.send(Answer::Complete(Box::new(status.into_response()), vec![]));
     }
 }
 

@@ -15,13 +15,13 @@ use crate::{
         object::{Head, WatchEvent},
         route::{Resource, Route, Verb},
     },
-    history::{Knowledge, Who},
+    history::{SeenAt, Who},
     scenario::fault::Side,
 };
 
 pub(super) struct Stream {
     pub who: Who,
-    knowledge: Option<Knowledge>,
+    seen_at: Option<SeenAt>,
     /// Known only where there is a timeline.
     resource: Option<Resource>,
     lines: mpsc::UnboundedSender<Bytes>,
@@ -37,13 +37,13 @@ impl Gate {
             return;
         }
         let Some(Exchange::Pending(pending)) = self.exchanges.remove(&ticket) else { return };
-        let Pending { who, knowledge, mut watched, answer, .. } = pending;
+        let Pending { who, seen_at, mut watched, answer, .. } = pending;
         self.activity.request_ended(now);
         self.took_effect(now, watched.as_deref_mut(), Some((200, Bytes::new())));
-        let resource = watched.map(|watched| watched.moment.route.resource);
+        let resource = watched.map(|watched| watched.message.route.resource);
         let (lines, receiver) = mpsc::unbounded();
         let _ = answer.send(Answer::Stream(receiver));
-        let stream = Stream { who, knowledge, resource, lines, backlog: [].into(), held: None };
+        let stream = Stream { who, seen_at, resource, lines, backlog: [].into(), held: None };
         self.exchanges.insert(ticket, Exchange::Streaming(stream));
     }
 
@@ -92,17 +92,17 @@ impl Gate {
                     self.parked.push(Parked::Stream(ticket));
                     return true;
                 }
-                Passage::Cut(refusal) => {
-                    if let Some(refusal) = refusal {
-                        let _ = stream.lines.unbounded_send(refusal.into_watch_line());
+                Passage::Cut(status) => {
+                    if let Some(status) = status {
+                        let _ = stream.lines.unbounded_send(status.into_watch_line());
                     }
                     return false;
                 }
                 _ => {}
             }
             self.took_effect(now, watched.as_deref_mut(), Some((200, line.clone())));
-            if let Some(knowledge) = stream.knowledge {
-                self.history.sightings.show(knowledge, &line);
+            if let Some(seen_at) = stream.seen_at {
+                self.history.seen_uids.show(seen_at, &line);
             }
             stream.backlog.pop_front();
             let _ = stream.lines.unbounded_send(line);

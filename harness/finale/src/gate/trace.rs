@@ -36,5 +36,5 @@ impl Trace {
 }
 
 fn digest(body: &[u8]) -> String {
-    format!("{:016x}", crate::digest::digest(body))
+    format!("{:016x}", crate::util::digest::digest(body))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Call, Change, Claim, History};
+use super::{Call, Change, History, Receipt};
 
 impl History {
     /// For each change, the call that made it. The control plane made the others.
@@ -14,16 +14,19 @@ impl History {
     ///
     /// A write that changes nothing gets the same reply as the one before it that did.
     pub fn suspects(&self) -> Vec<Vec<&Call>> {
-        let mut by_uid: BTreeMap<&str, Vec<(&Call, &Claim)>> = BTreeMap::new();
+        let mut by_uid: BTreeMap<&str, Vec<(&Call, &Receipt)>> = BTreeMap::new();
         for call in &self.calls {
-            for claim in &call.claims {
-                by_uid.entry(&claim.uid).or_default().push((call, claim));
+            for receipt in &call.receipts {
+                by_uid.entry(&receipt.uid).or_default().push((call, receipt));
             }
         }
         let suspects = |(index, change): (usize, &Change)| {
-            let claims = by_uid.get(change.object.meta.uid.as_str()).into_iter().flatten();
-            let earlier = claims.filter(|(call, _)| call.changes_before <= index);
-            earlier.filter(|(_, claim)| explains(claim, change)).map(|(call, _)| *call).collect()
+            let receipts = by_uid.get(change.object.meta.uid.as_str()).into_iter().flatten();
+            let earlier = receipts.filter(|(call, _)| call.changes_before <= index);
+            earlier
+                .filter(|(_, receipt)| explains(receipt, change))
+                .map(|(call, _)| *call)
+                .collect()
         };
         self.changes.iter().enumerate().map(suspects).collect()
     }
@@ -54,16 +57,17 @@ impl Change {
     }
 }
 
-fn explains(claim: &Claim, change: &Change) -> bool {
+fn explains(receipt: &Receipt, change: &Change) -> bool {
     let meta = &change.object.meta;
     let was_alive = change.before.as_ref().is_some_and(|before| !before.meta.deleting());
     if change.removed {
-        claim.removes || (claim.deletes && was_alive)
-    } else if claim.revision == 0 || (claim.removes && claim.deletes && meta.finalizers.is_empty())
+        receipt.removes || (receipt.deletes && was_alive)
+    } else if receipt.revision == 0
+        || (receipt.removes && receipt.deletes && meta.finalizers.is_empty())
     {
         // A Pod that goes at once is marked first, and the reply shows only the second change.
-        claim.deletes && was_alive && meta.deleting()
+        receipt.deletes && was_alive && meta.deleting()
     } else {
-        claim.revision == meta.revision() && (claim.deletes || !claim.removes)
+        receipt.revision == meta.revision() && (receipt.deletes || !receipt.removes)
     }
 }

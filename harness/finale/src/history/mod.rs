@@ -1,9 +1,10 @@
 //! Everything that happened in a run. Checks and reports are pure functions of it.
 
 mod authors;
-mod claim;
-mod moment;
-mod sightings;
+mod receipt;
+mod run;
+mod seen_uids;
+mod timeline;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,17 +13,19 @@ use std::{
 };
 
 pub(crate) use self::{
-    claim::Claim,
-    moment::{Act, BUILT_INS, Mark, Moment, Party, Timeline},
-    sightings::{Knowledge, Sightings},
+    receipt::Receipt,
+    run::{Checkpoint, ProgramRecord, Run, StepTiming, Teardown},
+    seen_uids::{SeenAt, SeenUids},
+    timeline::{FaultAction, FaultEvent, Message, Timeline},
 };
 use crate::{
     api::{
         account::Account,
         object::{Key, Object},
         route::{Resource, Route},
-        status::Refusal,
+        status::Status,
     },
+    plan::BUILT_INS,
     scenario::reference::Target,
 };
 
@@ -50,13 +53,13 @@ pub(crate) struct Call {
     pub route: Route,
     /// How many changes had been seen when it was sent. It caused none of those.
     pub changes_before: usize,
-    pub refusal: Option<Refusal>,
+    pub status: Option<Status>,
     /// Whether the refusal was the `cluster` backend's, to protect someone else's object.
     pub guarded: bool,
-    pub claims: Vec<Claim>,
-    pub knowledge: Option<Knowledge>,
+    pub receipts: Vec<Receipt>,
+    pub seen_at: Option<SeenAt>,
     /// Its place in the timeline.
-    pub moment: Option<usize>,
+    pub message: Option<usize>,
 }
 
 /// One change to one object, as the gate's own watch saw it.
@@ -82,13 +85,13 @@ pub(crate) enum Presence {
 
 /// What is known of the objects that have had one name.
 #[derive(Debug)]
-pub(crate) struct Life {
+pub(crate) struct ObjectRecord {
     pub last: Arc<Object>,
     pub presence: Presence,
     pub recreated: bool,
 }
 
-impl Life {
+impl ObjectRecord {
     pub fn current(&self) -> Option<&Arc<Object>> {
         (self.presence == Presence::Exists).then_some(&self.last)
     }
@@ -120,49 +123,52 @@ pub(crate) struct History {
     pub ignored: Vec<Target>,
     /// The objects that the scenario's endings name.
     pub undecided: Vec<Target>,
-    pub sightings: Sightings,
+    pub seen_uids: SeenUids,
     /// Kept only where there are faults to match or to choose.
     pub timeline: Option<Timeline>,
     pub calls: Vec<Call>,
     pub changes: Vec<Change>,
     /// The objects that the scenario or a controller wrote to.
     pub touched: BTreeSet<Key>,
-    lives: BTreeMap<Key, Life>,
+    lives: BTreeMap<Key, ObjectRecord>,
 }
 
 impl History {
-    pub fn life(&self, key: &Key) -> Option<&Life> {
+    pub fn record(&self, key: &Key) -> Option<&ObjectRecord> {
         self.lives.get(key)
     }
 
     pub fn current(&self, key: &Key) -> Option<&Arc<Object>> {
-        self.life(key)?.current()
+        self.record(key)?.current()
     }
 
-    pub fn lives_of<'a>(&'a self, resource: &Resource) -> impl Iterator<Item = &'a Life> + use<'a> {
+    pub fn records_of<'a>(
+        &'a self,
+        resource: &Resource,
+    ) -> impl Iterator<Item = &'a ObjectRecord> + use<'a> {
         let first = Key::cluster_scoped(resource.clone(), "");
         let resource = resource.clone();
         self.lives
             .range(first..)
             .take_while(move |(key, _)| key.resource == resource)
-            .map(|(_, life)| life)
+            .map(|(_, record)| record)
     }
 
     /// The lives of the objects that `target` names, past ones included.
     ///
     /// A set holds only the run's objects, since backends start with different objects.
-    pub fn members(&self, target: &Target) -> Vec<&Life> {
+    pub fn members(&self, target: &Target) -> Vec<&ObjectRecord> {
         match target.single() {
-            Some(key) => self.life(key).into_iter().collect(),
+            Some(key) => self.record(key).into_iter().collect(),
             None => self
-                .lives_of(&target.kind.resource)
-                .filter(|life| target.includes(&life.last) && self.is_the_runs(&life.last))
+                .records_of(&target.kind.resource)
+                .filter(|record| target.includes(&record.last) && self.belongs_to_run(&record.last))
                 .collect(),
         }
     }
 
     /// Written to by the run, or made for an owner in one of its namespaces, as a Deployment's Pods are.
-    pub fn is_the_runs(&self, object: &Object) -> bool {
+    pub fn belongs_to_run(&self, object: &Object) -> bool {
         let is_touched = |name: &String| {
             self.touched.contains(&Key::cluster_scoped(Resource::namespaces(), name))
         };
@@ -172,15 +178,15 @@ impl History {
     }
 
     pub fn existing(&self) -> impl Iterator<Item = &Arc<Object>> {
-        self.lives.values().filter_map(Life::current)
+        self.lives.values().filter_map(ObjectRecord::current)
     }
 
     /// The lives that the run is about: touched, and neither events nor ignored.
-    pub fn subjects(&self) -> impl Iterator<Item = &Life> {
-        self.lives.values().filter(|life| self.is_subject(&life.last))
+    pub fn tracked(&self) -> impl Iterator<Item = &ObjectRecord> {
+        self.lives.values().filter(|record| self.is_tracked(&record.last))
     }
 
-    pub fn is_subject(&self, object: &Object) -> bool {
+    pub fn is_tracked(&self, object: &Object) -> bool {
         !object.key.resource.is_events()
             && self.touched.contains(&object.key)
             && !self.ignored.iter().any(|target| target.includes(object))
@@ -188,18 +194,19 @@ impl History {
 
     /// Whether the object is a subject that has the same state in every right ending.
     pub fn is_decided(&self, object: &Object) -> bool {
-        self.is_subject(object) && !self.undecided.iter().any(|target| target.includes(object))
+        self.is_tracked(object) && !self.undecided.iter().any(|target| target.includes(object))
     }
 
     /// Whether a change to this object means that the cluster has not settled.
-    pub fn unsettles(&self, object: &Object) -> bool {
-        !object.key.resource.is_leases() && self.is_subject(object)
+    pub fn affects_settling(&self, object: &Object) -> bool {
+        !object.key.resource.is_leases() && self.is_tracked(object)
     }
 
     /// Records an object that was there before anyone looked.
     pub fn found(&mut self, object: Object) {
-        let life = Life { last: Arc::new(object), presence: Presence::Exists, recreated: false };
-        self.lives.insert(life.last.key.clone(), life);
+        let record =
+            ObjectRecord { last: Arc::new(object), presence: Presence::Exists, recreated: false };
+        self.lives.insert(record.last.key.clone(), record);
     }
 
     /// Records an object's new state, unless it is the known one.
@@ -213,12 +220,13 @@ impl History {
             Some(known) if known.meta.revision() >= object.meta.revision() => return,
             _ => {}
         }
-        let previous = self.life(&object.key);
-        let same = previous.filter(|life| life.last.meta.uid == object.meta.uid);
-        let recreated = same.map_or(previous.is_some(), |life| life.recreated);
-        let (before, object) = (same.map(|life| Arc::clone(&life.last)), Arc::new(object));
-        let life = Life { last: Arc::clone(&object), presence: Presence::Exists, recreated };
-        self.lives.insert(object.key.clone(), life);
+        let previous = self.record(&object.key);
+        let same = previous.filter(|record| record.last.meta.uid == object.meta.uid);
+        let recreated = same.map_or(previous.is_some(), |record| record.recreated);
+        let (before, object) = (same.map(|record| Arc::clone(&record.last)), Arc::new(object));
+        let record =
+            ObjectRecord { last: Arc::clone(&object), presence: Presence::Exists, recreated };
+        self.lives.insert(object.key.clone(), record);
         self.changes.push(Change { at, before, object, removed: false, revision, is_exact });
     }
 
@@ -231,9 +239,9 @@ impl History {
         revision: u64,
         is_exact: bool,
     ) {
-        let Some(life) = self.lives.get_mut(key) else { return };
-        if std::mem::replace(&mut life.presence, presence) == Presence::Exists {
-            let object = Arc::clone(&life.last);
+        let Some(record) = self.lives.get_mut(key) else { return };
+        if std::mem::replace(&mut record.presence, presence) == Presence::Exists {
+            let object = Arc::clone(&record.last);
             self.changes.push(Change {
                 at,
                 before: Some(Arc::clone(&object)),

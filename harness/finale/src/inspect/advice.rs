@@ -49,7 +49,7 @@ const KNOWN: [(&str, &str, &str); 7] = [
         "the device stays allocated",
     ),
 ];
-const MOST_REMEDIES: usize = 10;
+const MAX_REMEDIES: usize = 10;
 
 /// In the order in which to try them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,8 +87,8 @@ pub(super) fn sections(diagnosis: &Diagnosis, question: &Question<'_>) -> Vec<St
         causes.into_values().filter_map(|(node, hold, count)| adviser.remedy(node, hold, count));
     let mut remedies = Vec::from_iter(remedies);
     remedies.sort_by_key(|remedy| remedy.turn);
-    let left_out = remedies.len().saturating_sub(MOST_REMEDIES);
-    remedies.truncate(MOST_REMEDIES);
+    let left_out = remedies.len().saturating_sub(MAX_REMEDIES);
+    remedies.truncate(MAX_REMEDIES);
     if remedies.is_empty() || !diagnosis.root.item.meta.deleting() {
         remedies.push(adviser.last_word(diagnosis));
     }

@@ -16,13 +16,13 @@ use super::{
 };
 use crate::{
     api::{catalog::Kind, object::Key, route::Resource},
-    check::failure::{Failure, Fault},
+    error::{ErrorKind, Failure},
     report::plural,
     scenario::yaml,
 };
 
 /// How many of the objects that are held in one way stand for them all.
-const MOST_ALIKE: usize = 20;
+const MAX_ALIKE: usize = 20;
 
 struct Selection<'a> {
     reader: &'a Reader,
@@ -53,17 +53,15 @@ pub(super) async fn scenario(
     let steps = json!([{"apply": objects}, {"expect": selection.expectations(&diagnosis.root)}]);
     let scenario =
         json!({"version": 1, "description": description, "snapshot": false, "steps": steps});
-    let text = yaml::to_string(&scenario).map_err(|cause| Failure::new(Fault::Input, cause))?;
+    let text = yaml::to_string(&scenario).map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
     let gaps = reader
         .gaps()
         .into_iter()
         .map(|gap| format!("not read, so the scenario may lack it: {gap}"));
     let doubts = diagnosis.root.all().into_iter().flat_map(Node::all_holds).filter_map(|hold| match hold {
-    Hold::Webhook(it, _) if it.fault.is_some() && it.is_conditional() => {
-        Some(format!("the dead webhook {} is left out, since its matchConditions may spare these objects", it.name()))
-    }
-    _ => None,
-});
+        Hold::Webhook(it, _) if it.fault.is_some() && it.is_conditional() => Some(format!("the dead webhook {} is left out, since its matchConditions may spare these objects", it.name())),
+        _ => None,
+    });
     Ok(Capture { text, warnings: gaps.chain(BTreeSet::from_iter(doubts)).collect() })
 }
 
@@ -81,7 +79,7 @@ impl<'a> Selection<'a> {
                 node.children().filter_map(|child| traced.get(&*child.item.meta.uid).copied());
             for group in tree::alike(children) {
                 let is_needed = group[0].is_stuck() || !group[0].item.meta.finalizers.is_empty();
-                let most = if is_full { usize::MAX } else { MOST_ALIKE * usize::from(is_needed) };
+                let most = if is_full { usize::MAX } else { MAX_ALIKE * usize::from(is_needed) };
                 pending.extend(group.into_iter().take(most));
             }
         }

@@ -16,7 +16,7 @@ use std::path::Path;
 
 use self::reader::Reader;
 use crate::{
-    check::failure::{Failure, Fault},
+    error::{ErrorKind, Failure},
     scenario::reference::Reference,
 };
 
@@ -51,8 +51,8 @@ fn with_reader<T>(
     question: &Question<'_>,
     work: impl AsyncFnOnce(&Reader, &Reference) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    let object = question.object.parse().map_err(|cause| Failure::new(Fault::Input, cause))?;
+    let object = question.object.parse().map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|cause| Failure::new(Fault::Backend, cause))?;
+    let runtime = runtime.map_err(|cause| Failure::new(ErrorKind::Backend, cause))?;
     runtime.block_on(async { work(&Reader::open(question).await?, &object).await })
 }

@@ -29,7 +29,7 @@ use crate::{
         connection::{CallError, Connection},
         reading::{self, AT_ONCE, METADATA_ONLY},
     },
-    check::failure::{Failure, Fault},
+    error::{ErrorKind, Failure},
 };
 
 const ONE_METADATA: &str =
@@ -71,15 +71,18 @@ impl Reader {
             Config::from_custom_kubeconfig(kubeconfig, &options).await
         };
         let mut config = load.await.map_err(|cause| {
-            Failure::new(Fault::Input, format!("cannot load the kubeconfig: {}", chain(&cause)))
+            Failure::new(ErrorKind::Input, format!("cannot load the kubeconfig: {}", chain(&cause)))
         })?;
         config.connect_timeout = Some(CONNECT_LIMIT);
         let (server, default_namespace) =
             (config.cluster_url.to_string(), config.default_namespace.clone());
         let connection =
-            Connection::open(config).map_err(|cause| Failure::new(Fault::Backend, cause))?;
+            Connection::open(config).map_err(|cause| Failure::new(ErrorKind::Backend, cause))?;
         let discovery = reading::discover(&connection).await.map_err(|cause| {
-            Failure::new(Fault::Backend, format!("cannot use the API server at {server}: {cause}"))
+            Failure::new(
+                ErrorKind::Backend,
+                format!("cannot use the API server at {server}: {cause}"),
+            )
         })?;
         let failures = discovery.failures.into_iter();
         Ok(Self {
@@ -97,10 +100,10 @@ impl Reader {
 
     /// A line for each cause of something not being read.
     pub fn gaps(&self) -> Vec<String> {
-        const MOST_NAMED: usize = 8;
+        const MAX_NAMED: usize = 8;
         let line = |(cause, subjects): (&String, &BTreeSet<String>)| {
-            let named = Vec::from_iter(subjects.iter().take(MOST_NAMED).cloned()).join(", ");
-            match subjects.len().saturating_sub(MOST_NAMED) {
+            let named = Vec::from_iter(subjects.iter().take(MAX_NAMED).cloned()).join(", ");
+            match subjects.len().saturating_sub(MAX_NAMED) {
                 0 => format!("{named}: {cause}"),
                 more => format!("{named} and {more} more: {cause}"),
             }

@@ -22,13 +22,13 @@ use crate::{
         object::{Condition, Key},
         route::Resource,
     },
-    check::failure::{Failure, Fault},
+    error::{ErrorKind, Failure},
     scenario::reference::Reference,
 };
 
 const DEEPEST: usize = 40;
 /// Each costs a request for the whole Pod.
-const MOST_NODE_LOOKUPS: usize = 20;
+const MAX_NODE_LOOKUPS: usize = 20;
 
 struct Tracer<'a> {
     reader: &'a Reader,
@@ -67,7 +67,7 @@ pub(super) async fn diagnose(reader: &Reader, object: &Reference) -> Result<Diag
 }
 
 async fn find(reader: &Reader, object: &Reference) -> Result<Arc<Item>, Failure> {
-    let input = |cause: String| Failure::new(Fault::Input, cause);
+    let input = |cause: String| Failure::new(ErrorKind::Input, cause);
     let kind = reader.catalog.resolve(&object.kind).map_err(|error| match error {
         KindError::Unknown { word, hint } => {
             let failing = reader
@@ -87,7 +87,7 @@ async fn find(reader: &Reader, object: &Reference) -> Result<Arc<Item>, Failure>
     let key =
         target.single().ok_or_else(|| input(format!("`{object}` is a set; name one object")))?;
     let found = reader.item(&kind, key).await.map_err(|cause| {
-        Failure::new(Fault::Backend, format!("cannot read {}: {cause}", target.label()))
+        Failure::new(ErrorKind::Backend, format!("cannot read {}: {cause}", target.label()))
     })?;
     found.ok_or_else(|| {
         input(format!("there is no {}: it has gone, or never existed", target.label()))
@@ -260,7 +260,7 @@ impl Tracer<'_> {
 
     async fn node_of(&mut self, pod: &Item) -> Option<String> {
         self.node_lookups += 1;
-        if self.node_lookups > MOST_NODE_LOOKUPS || !pod.kind.resource.is("", "pods") {
+        if self.node_lookups > MAX_NODE_LOOKUPS || !pod.kind.resource.is("", "pods") {
             return None;
         }
         let whole = self.reader.whole(&pod.key(), "v1").await??;

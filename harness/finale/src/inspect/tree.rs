@@ -11,8 +11,8 @@ use super::{
 use crate::report::plural;
 
 /// More objects than this that are held alike share an entry.
-const MOST_ALIKE: usize = 3;
-const MOST_SIBLINGS: usize = 15;
+const MAX_ALIKE: usize = 3;
+const MAX_SIBLINGS: usize = 15;
 
 struct Branch {
     text: String,
@@ -174,9 +174,9 @@ fn siblings<'a>(
 ) -> Vec<Branch> {
     let (mut branches, mut left_out) = (Vec::new(), 0);
     for group in alike(nodes) {
-        if branches.len() >= MOST_SIBLINGS {
+        if branches.len() >= MAX_SIBLINGS {
             left_out += group.len();
-        } else if group.len() <= MOST_ALIKE {
+        } else if group.len() <= MAX_ALIKE {
             branches.extend(group.into_iter().map(&draw));
         } else {
             let mut first = draw(group[0]);

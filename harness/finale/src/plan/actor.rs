@@ -7,14 +7,8 @@ use serde_json::Value;
 use super::{Step, expand::Expander};
 use crate::{
     api::account::Account,
-    cel::Expression,
-    scenario::{
-        actor as written,
-        reference::Reference,
-        shapes::At,
-        source::{Place, Problem},
-        step,
-    },
+    input::{InputError, Place},
+    scenario::{actor as written, cel::Expression, reference::Reference, shapes::At, step},
 };
 
 #[derive(Debug)]
@@ -40,7 +34,7 @@ impl Actor {
         actor: written::Actor,
         place: &Place,
         expander: &Expander,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, InputError> {
         let written::Actor {
             name,
             watch,
@@ -54,10 +48,10 @@ impl Actor {
             cleanup,
         } = actor;
         if finalizer.is_none() && steps.is_empty() {
-            return Err(place.problem("an actor needs a `finalizer` or `steps`"));
+            return Err(place.error("an actor needs a `finalizer` or `steps`"));
         }
         if finalizer.is_none() && !cleanup.is_empty() {
-            return Err(place.problem("`cleanup` needs a `finalizer`"));
+            return Err(place.error("`cleanup` needs a `finalizer`"));
         }
         let with = bindings(&with, &["object"])?;
         let names = Vec::from_iter(with.iter().map(|(name, _)| name.as_str()).chain(["object"]));
@@ -87,7 +81,7 @@ impl Actor {
         &self,
         steps: &[At<step::Step>],
         variables: Vec<(String, Value)>,
-    ) -> Result<Vec<Step>, Problem> {
+    ) -> Result<Vec<Step>, InputError> {
         self.expander.with_variables(variables).nested(steps)
     }
 }

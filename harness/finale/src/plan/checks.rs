@@ -4,14 +4,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{Expectation, actor::bindings, expand::Expander};
 use crate::{
-    cel::Expression,
-    check::failure::Check,
-    scenario::{
-        Scenario, checks as written,
-        reference::Reference,
-        source::{Place, Problem, Source},
-    },
-    spelling,
+    error::Check,
+    input::{InputError, Place, Source},
+    scenario::{Scenario, cel::Expression, checks as written, reference::Reference},
+    util::spelling,
 };
 
 #[derive(Debug)]
@@ -44,23 +40,23 @@ impl Checks {
         scenario: &Scenario,
         source: &Arc<Source>,
         expander: &mut Expander,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, InputError> {
         let mut checks = Vec::from(Check::BUILT_IN);
         let mut invariants = Vec::new();
         for each in &scenario.invariants {
             let (place, name) = (source.at(each.line), &each.value.name);
             if checks.iter().any(|check| check.name() == name) {
-                return Err(place.problem(format!("another check is called `{name}`")));
+                return Err(place.error(format!("another check is called `{name}`")));
             }
             checks.push(Check::Invariant(name.clone()));
-            invariants.push(invariant(&each.value, &place).map_err(|why| place.problem(why))?);
+            invariants.push(invariant(&each.value, &place).map_err(|why| place.error(why))?);
         }
         let waived = scenario.waive.iter().map(|(name, reason)| {
             let place = source.at(reason.line);
             if reason.value.trim().is_empty() {
-                return Err(place.problem("say why this invariant does not apply"));
+                return Err(place.error("say why this invariant does not apply"));
             }
-            named("built-in invariant", name, &Check::WAIVABLE).map_err(|why| place.problem(why))
+            named("built-in invariant", name, &Check::WAIVABLE).map_err(|why| place.error(why))
         });
         let waived: BTreeSet<_> = waived.collect::<Result<_, _>>()?;
 
@@ -75,15 +71,15 @@ impl Checks {
                         Ok(bug)
                     }
                 })
-                .map_err(|why| place.problem(why))
+                .map_err(|why| place.error(why))
         });
         let known_bugs: Vec<_> = known_bugs.collect::<Result<_, _>>()?;
         if let Some(bugs) = scenario.known_bug.as_ref().filter(|_| known_bugs.is_empty()) {
-            return Err(source.at(bugs.line).problem("`knownBug` needs a check and an object"));
+            return Err(source.at(bugs.line).error("`knownBug` needs a check and an object"));
         }
         let endings = scenario.endings.iter().map(|ending| {
             let expectations = expander.expectations(&ending.value);
-            expectations.map_err(|problem| problem.or_at(&source.at(ending.line)))
+            expectations.map_err(|error| error.or_at(&source.at(ending.line)))
         });
         Ok(Self { invariants, waived, endings: endings.collect::<Result<_, _>>()?, known_bugs })
     }

@@ -2,20 +2,19 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use super::{Program, fault};
+use super::{
+    Program, fault,
+    registry::{Controller, Settings},
+};
 use crate::{
-    Controller, Settings,
     api::account::Account,
-    controller::{Entry, Registry},
-    history::BUILT_INS,
-    scenario::{
-        Scenario,
-        controller::ControllerEntry,
-        manifest::Manifest,
-        shapes::At,
-        source::{Place, Problem, Source},
+    input::{InputError, Place, Source},
+    plan::{
+        BUILT_INS,
+        registry::{Entry, Registry},
     },
-    spelling,
+    scenario::{Scenario, controller::ControllerEntry, manifest::Manifest, shapes::At},
+    util::spelling,
 };
 
 #[derive(Debug)]
@@ -33,17 +32,17 @@ impl Named {
         entry: &At<ControllerEntry>,
         source: &Arc<Source>,
         registry: &Registry,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, InputError> {
         let (place, entry) = (source.at(entry.line), &entry.value);
         if let Some(why) = entry.misplaced_key() {
-            return Err(place.problem(why));
+            return Err(place.error(why));
         }
         let account = entry.service_account.as_deref().map(str::parse).transpose();
-        let account: Option<Account> = account.map_err(|why| place.problem(why))?;
+        let account: Option<Account> = account.map_err(|why| place.error(why))?;
         let mut named = match (&entry.registered, &entry.command) {
             (Some(name), None) => registered(name, entry, source, registry)?,
             (None, Some(command)) => program(command, entry, source, account.as_ref())?,
-            _ => return Err(place.problem("a controller takes either `use` or `command`")),
+            _ => return Err(place.error("a controller takes either `use` or `command`")),
         };
         named.name = entry.name.clone().unwrap_or(named.name);
         Ok(Self { account, ..named })
@@ -59,15 +58,15 @@ fn registered(
     entry: &ControllerEntry,
     source: &Arc<Source>,
     registry: &Registry,
-) -> Result<Named, Problem> {
+) -> Result<Named, InputError> {
     let (place, name) = (source.at(name.line), name.value.clone());
     let factory = registry.get(&name).ok_or_else(|| {
-        place.problem(spelling::unknown("controller", &name, &Vec::from_iter(registry.keys())))
+        place.error(spelling::unknown("controller", &name, &Vec::from_iter(registry.keys())))
     })?;
     let settings = Settings::new(entry.behavior, &entry.options, source.folder());
     let controller = factory(&settings)
         .and_then(|controller| settings.unread().map_or(Ok(controller), |why| Err(why.into())))
-        .map_err(|cause| place.problem(format!("cannot set up {name}: {cause}")))?;
+        .map_err(|cause| place.error(format!("cannot set up {name}: {cause}")))?;
     Ok(Named { name, place, controller, account: None, paths: settings.into_paths() })
 }
 
@@ -76,11 +75,11 @@ fn program(
     entry: &ControllerEntry,
     source: &Arc<Source>,
     account: Option<&Account>,
-) -> Result<Named, Problem> {
+) -> Result<Named, InputError> {
     let place = source.at(command.line);
     let namespace = account.map_or("default", |account| &account.namespace);
     let program = Program::read(&command.value, entry, source.folder(), namespace)
-        .map_err(|why| place.problem(why))?;
+        .map_err(|why| place.error(why))?;
     let name = program.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let controller = Controller {
         entry: Entry::Program(Arc::new(program)),
@@ -96,29 +95,29 @@ pub(super) fn names(
     controllers: &[Named],
     scenario: &Scenario,
     source: &Arc<Source>,
-) -> Result<Vec<String>, Problem> {
+) -> Result<Vec<String>, InputError> {
     let controllers = controllers.iter().map(|named| (&named.name, named.place.clone()));
     let actors = scenario.actors.iter().map(|actor| (&actor.value.name, source.at(actor.line)));
     let mut names = Vec::new();
     for (name, place) in controllers.chain(actors) {
         if names.contains(name) {
             return Err(place
-                .problem(format!("two controllers are called `{name}`; give one another `name`")));
+                .error(format!("two controllers are called `{name}`; give one another `name`")));
         }
         if name == fault::STEPS || BUILT_INS.contains(&name.as_str()) {
-            return Err(place.problem(format!("faults use the name `{name}`; choose another")));
+            return Err(place.error(format!("faults use the name `{name}`; choose another")));
         }
         names.push(name.clone());
     }
     Ok(names)
 }
 
-pub(super) fn brought_crds(controllers: &[Named]) -> Result<Vec<Manifest>, Problem> {
+pub(super) fn brought_crds(controllers: &[Named]) -> Result<Vec<Manifest>, InputError> {
     let mut names = std::collections::BTreeSet::new();
     let mut manifests = Vec::new();
     for Named { place, controller, .. } in controllers {
         for crd in controller.crds.iter().filter(|crd| names.insert(crd.metadata.name.clone())) {
-            let crd = serde_json::to_value(crd).map_err(|cause| place.problem(cause))?;
+            let crd = serde_json::to_value(crd).map_err(|cause| place.error(cause))?;
             manifests.extend(Manifest::from_value(&crd, place)?);
         }
     }

@@ -11,23 +11,25 @@ use serde_json::Value;
 
 use super::{Action, Edit, Expectation, Fault, PatchBody, Step, Tolerance, tolerance};
 use crate::{
+    input::{InputError, Place, Source},
     scenario::{
         expectation::Expected,
         manifest::Manifest,
         reference::Reference,
         shapes::{At, OneOrMany, TextOr},
-        source::{Place, Problem, Source},
-        step::{self as written, ACTIONS, Manifests},
+        step::{
+            ACTIONS, Manifests, {self as written},
+        },
         template::Scope,
     },
-    spelling,
+    util::spelling,
 };
 
 const DEFAULT_WITHIN: Duration = Duration::from_secs(30);
-const MOST_STEPS: usize = 1_000_000;
+const MAX_STEPS: usize = 1_000_000;
 
 /// Its errors have no place until they reach the step that they belong to.
-type Result<T> = std::result::Result<T, Problem>;
+type Result<T> = std::result::Result<T, InputError>;
 
 #[derive(Clone, Debug)]
 pub(super) struct Expander {
@@ -100,7 +102,7 @@ impl Expander {
 
     pub fn top_level(&mut self, steps: &At<Vec<At<written::Step>>>) -> Result<Vec<Step>> {
         if steps.value.is_empty() {
-            return Err(self.source.at(steps.line).problem("a scenario needs at least one step"));
+            return Err(self.source.at(steps.line).error("a scenario needs at least one step"));
         }
         steps.value.iter().map(|step| self.step(&step.value, step.line, true)).collect()
     }
@@ -109,12 +111,10 @@ impl Expander {
         let mut all = Vec::new();
         for (entry, line) in manifests.entries() {
             let place = self.source.at(line);
-            all.extend(
-                self.manifest_entry(entry, &place).map_err(|problem| problem.or_at(&place))?,
-            );
+            all.extend(self.manifest_entry(entry, &place).map_err(|error| error.or_at(&place))?);
         }
         if all.is_empty() {
-            return Err(self.source.at(manifests.line).problem("there is no object here to apply"));
+            return Err(self.source.at(manifests.line).error("there is no object here to apply"));
         }
         Ok(all)
     }
@@ -142,20 +142,20 @@ impl Expander {
     fn step(&mut self, step: &written::Step, line: usize, top_level: bool) -> Result<Step> {
         let place = self.source.at(line);
         self.expanded += 1;
-        if self.expanded > MOST_STEPS {
-            return Err(place.problem(format!("a scenario is limited to {MOST_STEPS} steps")));
+        if self.expanded > MAX_STEPS {
+            return Err(place.error(format!("a scenario is limited to {MAX_STEPS} steps")));
         }
         if step.settle == Some(true) && !top_level && step.expect.is_none() {
-            return Err(place.problem("only a top-level step can wait for the cluster to settle"));
+            return Err(place.error("only a top-level step can wait for the cluster to settle"));
         }
         if let Some(condition) = &step.condition
-            && !self.scope.allows(condition).map_err(|why| place.problem(why))?
+            && !self.scope.allows(condition).map_err(|why| place.error(why))?
         {
             let action = Action::Sequence(Vec::new());
             return Ok(Step { place, action, tolerance: Tolerance::None, settles: false });
         }
-        let action = self.action(step).map_err(|problem| problem.or_at(&place))?;
-        let tolerance = tolerance::read(step, &action).map_err(|message| place.problem(message))?;
+        let action = self.action(step).map_err(|error| error.or_at(&place))?;
+        let tolerance = tolerance::read(step, &action).map_err(|message| place.error(message))?;
         let settles = step.settle.unwrap_or(!matches!(action, Action::Arm(_)));
         let (action, tolerance) = match (&step.otherwise, tolerance) {
             (None, tolerance) => (action, tolerance),
@@ -169,7 +169,7 @@ impl Expander {
                 let steps = std::iter::once(first).chain(self.nested(fallback)?).collect();
                 (Action::Attempt(ways, steps), Tolerance::None)
             }
-            _ => return Err(place.problem("`otherwise` belongs beside `allow`")),
+            _ => return Err(place.error("`otherwise` belongs beside `allow`")),
         };
         Ok(Step { place, action, tolerance, settles })
     }
@@ -322,8 +322,8 @@ impl Expander {
             1
         });
         self.has_repeated = true;
-        if count as usize > MOST_STEPS {
-            return Err(format!("a scenario is limited to {MOST_STEPS} steps").into());
+        if count as usize > MAX_STEPS {
+            return Err(format!("a scenario is limited to {MAX_STEPS} steps").into());
         }
         if self.scope.variables.iter().any(|(outer, _)| outer == name) {
             return Err(format!(

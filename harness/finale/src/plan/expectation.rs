@@ -5,18 +5,18 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::Value;
 
 use crate::{
-    cel::Expression,
+    input::{InputError, Place, Source},
     scenario::{
+        cel::Expression,
         expectation::{Details, EventPattern, Existence, Expected},
         manifest,
         reference::Reference,
         shapes::{At, TextOr},
-        source::{Place, Problem, Source},
         template::Scope,
     },
 };
 
-type Result<T> = std::result::Result<T, Problem>;
+type Result<T> = std::result::Result<T, InputError>;
 
 #[derive(Debug)]
 pub(crate) struct Expectation {
@@ -45,7 +45,7 @@ impl Expectation {
         for (object, expected) in expect {
             let place = source.at(expected.line);
             let expectation = Self::read(object, &expected.value, place.clone(), scope);
-            expectations.push(expectation.map_err(|problem| problem.or_at(&place))?);
+            expectations.push(expectation.map_err(|error| error.or_at(&place))?);
         }
         if expectations.is_empty() {
             return Err("`expect` needs at least one object".to_owned().into());

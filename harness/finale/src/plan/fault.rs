@@ -4,15 +4,18 @@ use std::{num::NonZeroU32, time::Duration};
 
 use super::Plan;
 use crate::{
-    api::{catalog::Catalog, route::Verb},
-    history::{BUILT_INS, Moment, Party},
+    api::{
+        catalog::Catalog,
+        route::{Route, Verb},
+    },
+    plan::{BUILT_INS, Party},
     scenario::{
         fault::{Address, Effect, Side},
         reference::{Reference, Target},
         step as written,
         template::Scope,
     },
-    spelling,
+    util::spelling,
 };
 
 pub(crate) const STEPS: &str = "steps";
@@ -37,9 +40,8 @@ impl Pattern {
 }
 
 impl Pattern<Target> {
-    pub fn matches(&self, moment: &Moment) -> bool {
-        let route = &moment.route;
-        moment.party() == Some(self.by)
+    pub fn matches(&self, by: Option<Party>, route: &Route) -> bool {
+        by == Some(self.by)
             && self.verb.map_or(route.verb.writes(), |verb| verb == route.verb)
             && (self.subresource.is_none() || self.subresource == route.subresource)
             && self.object.is_reached_by(route)

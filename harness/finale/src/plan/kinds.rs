@@ -3,21 +3,19 @@
 use super::{Action, Checks, Kinds, Plan};
 use crate::{
     api::catalog::{Catalog, Kind, KindError},
-    scenario::{
-        reference::Reference,
-        source::{Place, Problem},
-    },
+    input::{InputError, Place},
+    scenario::reference::Reference,
 };
 
 /// Returns the built-in kinds with those of every CRD that the plan installs.
-pub(super) fn check(plan: &Plan) -> Result<Catalog, Problem> {
+pub(super) fn check(plan: &Plan) -> Result<Catalog, InputError> {
     let mut catalog = Catalog::builtin();
     let crds = plan.crds.iter().chain(plan.manifests()).filter(|manifest| manifest.is_crd());
     crds.filter_map(|crd| Kind::defined_by(&crd.value())).for_each(|kind| catalog.learn(kind));
 
     let judge = |error: KindError, place: &Place| match (&error, plan.kinds) {
         (KindError::Unknown { .. }, Kinds::Discovered) => Ok(()),
-        _ => Err(place.problem(error)),
+        _ => Err(place.error(error)),
     };
     for manifest in plan.manifests() {
         if let Err(error) = catalog.exact(&manifest.group, &manifest.kind) {
@@ -26,7 +24,7 @@ pub(super) fn check(plan: &Plan) -> Result<Catalog, Problem> {
     }
     for (reference, place) in references(plan) {
         match catalog.resolve(&reference.kind) {
-            Ok(kind) => drop(reference.resolve(kind).map_err(|cause| place.problem(cause))?),
+            Ok(kind) => drop(reference.resolve(kind).map_err(|cause| place.error(cause))?),
             Err(error) => judge(error, place)?,
         }
     }

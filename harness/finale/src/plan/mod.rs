@@ -7,7 +7,9 @@ mod expand;
 mod expectation;
 mod fault;
 mod kinds;
+mod party;
 mod program;
+pub(crate) mod registry;
 mod step;
 mod tolerance;
 
@@ -20,22 +22,17 @@ pub(crate) use self::{
     controller::Named,
     expectation::Expectation,
     fault::Fault,
+    party::{BUILT_INS, Party},
     program::Program,
     step::{Action, Edit, PatchBody, Step},
     tolerance::Tolerance,
 };
 use crate::{
     api::catalog::Catalog,
-    check::failure::Check,
-    controller::{Entry, Registry},
-    history::Party,
-    scenario::{
-        Scenario,
-        manifest::Manifest,
-        reference::Reference,
-        shapes::At,
-        source::{Place, Problem, Source},
-    },
+    error::Check,
+    input::{InputError, Place, Source},
+    plan::registry::{Entry, Registry},
+    scenario::{Scenario, manifest::Manifest, reference::Reference, shapes::At},
 };
 
 /// Whether a scenario may name kinds that neither Kubernetes nor the scenario defines.
@@ -71,7 +68,11 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn load(source: &Arc<Source>, registry: &Registry, kinds: Kinds) -> Result<Self, Problem> {
+    pub fn load(
+        source: &Arc<Source>,
+        registry: &Registry,
+        kinds: Kinds,
+    ) -> Result<Self, InputError> {
         Self::scaled(source, registry, kinds, 1)
     }
 
@@ -81,7 +82,7 @@ impl Plan {
         registry: &Registry,
         kinds: Kinds,
         scale: u32,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, InputError> {
         let scenario = parse(source)?;
         let controllers =
             scenario.controllers.iter().map(|each| Named::read(each, source, registry));
@@ -92,19 +93,17 @@ impl Plan {
         let setup = scenario.setup.as_ref().map(|setup| expander.manifests(setup)).transpose()?;
         let steps = expander.top_level(&scenario.steps)?;
         if scale > 1 && !expander.has_repeated {
-            return Err(source
-                .at(scenario.steps.line)
-                .problem("there is no `repeat` here to scale"));
+            return Err(source.at(scenario.steps.line).error("there is no `repeat` here to scale"));
         }
         let checks = Checks::read(&scenario, source, &mut expander)?;
         let actors = scenario.actors.into_iter().map(|At { value, line }| {
             let place = source.at(line);
-            Actor::read(value, &place, &expander).map_err(|problem| problem.or_at(&place))
+            Actor::read(value, &place, &expander).map_err(|error| error.or_at(&place))
         });
         let actors = actors.collect::<Result<_, _>>()?;
         let ignore = scenario.settle.ignore.iter().map(|entry| {
             let place = source.at(entry.line);
-            Ok((entry.value.parse().map_err(|cause| place.problem(cause))?, place))
+            Ok((entry.value.parse().map_err(|cause| place.error(cause))?, place))
         });
         let mut plan = Self {
             source: Arc::clone(source),
@@ -119,7 +118,7 @@ impl Plan {
             quiet: scenario.settle.quiet.map(|span| span.0),
             limit: scenario.settle.limit.map(|span| span.0 * scale),
             scale,
-            ignore: ignore.collect::<Result<_, Problem>>()?,
+            ignore: ignore.collect::<Result<_, InputError>>()?,
             snapshot: scenario.snapshot.unwrap_or(true),
             seed: scenario.seed,
             kinds,
@@ -178,17 +177,15 @@ impl Plan {
     }
 }
 
-fn parse(source: &Arc<Source>) -> Result<Scenario, Problem> {
-    let mut documents = source.documents::<At<Scenario>>()?.into_iter();
+fn parse(source: &Arc<Source>) -> Result<Scenario, InputError> {
+    let mut documents = crate::scenario::parse::documents::<At<Scenario>>(source)?.into_iter();
     let scenario =
-        documents.next().ok_or_else(|| Problem::in_file(&source.path, "it is empty"))?.value;
+        documents.next().ok_or_else(|| InputError::in_file(&source.path, "it is empty"))?.value;
     if let Some(second) = documents.next() {
-        return Err(source.at(second.line).problem("a file holds one scenario; move this one out"));
+        return Err(source.at(second.line).error("a file holds one scenario; move this one out"));
     }
     if scenario.version.value != 1 {
-        return Err(source
-            .at(scenario.version.line)
-            .problem("this release reads only `version: 1`"));
+        return Err(source.at(scenario.version.line).error("this release reads only `version: 1`"));
     }
     Ok(scenario)
 }

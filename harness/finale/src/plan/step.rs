@@ -5,7 +5,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Expectation, Fault, Tolerance, tolerance::Refusals};
-use crate::scenario::{manifest::Manifest, reference::Reference, source::Place, step::Propagation};
+use crate::{
+    input::Place,
+    scenario::{manifest::Manifest, reference::Reference, step::Propagation},
+};
 
 #[derive(Debug)]
 pub(crate) struct Step {

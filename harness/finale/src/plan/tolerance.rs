@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::Action;
 use crate::{
-    api::status::Refusal,
+    api::status::Status,
     scenario::{shapes::TextOr, step as written},
-    spelling,
+    util::spelling,
 };
 
 #[derive(Debug)]
@@ -18,18 +18,18 @@ pub(crate) enum Tolerance {
 
 impl Tolerance {
     /// Says what is wrong with the way that a write to `object` ended, if anything.
-    pub fn objection(&self, object: &str, refusal: Option<&Refusal>) -> Option<String> {
-        match (self, refusal) {
+    pub fn objection(&self, object: &str, status: Option<&Status>) -> Option<String> {
+        match (self, status) {
             (Self::None | Self::Allows(_), None) => None,
-            (Self::Allows(ways) | Self::Requires(ways), Some(refusal)) if ways.include(refusal) => {
+            (Self::Allows(ways) | Self::Requires(ways), Some(status)) if ways.include(status) => {
                 None
             }
             (Self::Requires(ways), None) => {
                 Some(format!("{object}: expected {ways}, but the server accepted the step"))
             }
-            (Self::None, Some(refusal)) => Some(format!("{object}: refused with {refusal}")),
-            (Self::Allows(ways) | Self::Requires(ways), Some(refusal)) => {
-                Some(format!("{object}: expected {ways}, but refused with {refusal}"))
+            (Self::None, Some(status)) => Some(format!("{object}: refused with {status}")),
+            (Self::Allows(ways) | Self::Requires(ways), Some(status)) => {
+                Some(format!("{object}: expected {ways}, but refused with {status}"))
             }
         }
     }
@@ -63,8 +63,8 @@ impl Refusals {
         "UnsupportedMediaType",
     ];
 
-    pub fn include(&self, refusal: &Refusal) -> bool {
-        self.0.contains(&refusal.reason) || self.0.contains(&refusal.code.to_string())
+    pub fn include(&self, status: &Status) -> bool {
+        self.0.contains(&status.reason) || self.0.contains(&status.code.to_string())
     }
 }
 
@@ -87,7 +87,7 @@ pub(super) fn read(step: &written::Step, action: &Action) -> Result<Tolerance, S
     if given.entries().is_empty() {
         return Err("give at least one reason or HTTP code".to_owned());
     }
-    let refusals = given.entries().into_iter().map(|(refusal, _)| match refusal {
+    let refusals = given.entries().into_iter().map(|(status, _)| match status {
         TextOr::Other(code @ 400..600) => Ok(code.to_string()),
         TextOr::Other(code) => Err(format!("{code} is not the HTTP code of a refusal")),
         TextOr::Text(text) if matches!(text.parse(), Ok(400..600)) => Ok(text.clone()),

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// How many roots, and how many objects below each, are drawn.
-const MOST_SIBLINGS: usize = 5;
+const MAX_SIBLINGS: usize = 5;
 
 struct Chain<'a> {
     history: &'a History,
@@ -22,7 +22,7 @@ struct Chain<'a> {
 
 pub(super) fn lines(history: &History, authors: &[Option<&Call>]) -> Vec<String> {
     let holds = Holds::new(history);
-    let existing = history.subjects().filter_map(|life| life.current());
+    let existing = history.tracked().filter_map(|record| record.current());
     let deleting: Vec<&Object> =
         existing.filter(|object| object.meta.deleting()).map(|object| &**object).collect();
     let below = deleting
@@ -40,10 +40,10 @@ pub(super) fn lines(history: &History, authors: &[Option<&Call>]) -> Vec<String>
 
 impl<'a> Chain<'a> {
     fn draw_all(&mut self, objects: &[&'a Object], indent: &str) {
-        for object in objects.iter().take(MOST_SIBLINGS) {
+        for object in objects.iter().take(MAX_SIBLINGS) {
             self.draw(object, indent);
         }
-        if let Some(more @ 1..) = objects.len().checked_sub(MOST_SIBLINGS) {
+        if let Some(more @ 1..) = objects.len().checked_sub(MAX_SIBLINGS) {
             self.lines.push(format!("{indent}... and {more} more"));
         }
     }

@@ -1,13 +1,15 @@
 //! Explains a run. Nothing here does I/O.
 
+pub(crate) mod bench;
 mod chain;
 mod participants;
 mod picture;
+pub(crate) mod results;
 mod rows;
+mod run_report;
 mod secrets;
-mod slips;
-mod story;
 mod timeline;
+mod warnings;
 mod wording;
 mod writes;
 
@@ -16,13 +18,13 @@ use std::collections::BTreeSet;
 pub(crate) use self::{
     picture::{Frame, Picture, Standing},
     rows::Sort,
+    run_report::{Error, RunReport, Section},
     secrets::Secrets,
-    story::{Error, Section, Story},
     wording::{inert, plural, seconds},
 };
-use crate::{check::failure::Check, plan::Plan, play::Run};
+use crate::{error::Check, history::Run, plan::Plan};
 
-pub(crate) const MOST_MISMATCHES: usize = 10;
+pub(crate) const MAX_MISMATCHES: usize = 10;
 
 /// What a user should know even of a run that passed.
 pub(crate) fn warnings(plan: &Plan, run: &Run) -> Vec<String> {
@@ -31,16 +33,16 @@ pub(crate) fn warnings(plan: &Plan, run: &Run) -> Vec<String> {
         Some(format!(
             "a write by {} was refused: {}",
             history.name_of(call.who),
-            call.refusal.as_ref()?.message
+            call.status.as_ref()?.message
         ))
     });
-    let guarded = guarded.collect::<BTreeSet<_>>().into_iter().take(MOST_MISMATCHES);
+    let guarded = guarded.collect::<BTreeSet<_>>().into_iter().take(MAX_MISMATCHES);
     // A run that stopped early says nothing about the parts that it did not reach.
-    let idle = slips::lines(plan, run).into_iter().filter(|_| run.failure.is_none());
+    let idle = warnings::lines(plan, run).into_iter().filter(|_| run.failure.is_none());
     let denials = participants::denials(history).into_iter().filter(|_| run.failure.is_none());
     let denials = denials.map(|denial| format!("RBAC denied {denial}"));
-    let notes = run.notes.iter().take(MOST_MISMATCHES).chain(&run.remains.leftovers).cloned();
-    let all = Vec::from_iter(guarded.chain(idle.take(MOST_MISMATCHES)).chain(denials).chain(notes));
+    let notes = run.notes.iter().take(MAX_MISMATCHES).chain(&run.teardown.leftovers).cloned();
+    let all = Vec::from_iter(guarded.chain(idle.take(MAX_MISMATCHES)).chain(denials).chain(notes));
     let secrets = if all.is_empty() { Secrets::default() } else { Secrets::of(plan, history) };
     all.iter().map(|warning| secrets.mask(warning)).collect()
 }

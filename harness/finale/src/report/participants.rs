@@ -3,14 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Secrets;
-use crate::{
-    driver::Ending,
-    history::{History, Who},
-    play::Run,
-};
+use crate::history::{History, ProgramRecord, Run, Who};
 
-const MOST_ENTRIES: usize = 10;
-const MOST_LINES: usize = 30;
+const MAX_ENTRIES: usize = 10;
+const MAX_LINES: usize = 30;
 const LONGEST_LINE: usize = 400;
 
 /// Each sort of request that RBAC refused, in the server's words.
@@ -18,12 +14,12 @@ pub(super) fn denials(history: &History) -> Vec<String> {
     let mut told = BTreeSet::new();
     let denials = history.calls.iter().filter_map(|call| {
         let Who::Participant(index) = call.who else { return None };
-        let refusal = call.refusal.as_ref().filter(|refusal| refusal.is_denial())?;
+        let status = call.status.as_ref().filter(|status| status.is_denial())?;
         let route = &call.route;
         told.insert((index, &route.resource, &route.subresource, route.verb))
-            .then(|| format!("{}: {}", history.name_of(call.who), refusal.message))
+            .then(|| format!("{}: {}", history.name_of(call.who), status.message))
     });
-    denials.take(MOST_ENTRIES).collect()
+    denials.take(MAX_ENTRIES).collect()
 }
 
 /// Why each actor that has not finished with an object keeps trying.
@@ -33,20 +29,20 @@ pub(super) fn retries(history: &History) -> Vec<String> {
             format!("{}, for {}: {why}", actor.name, key.label("").trim_start_matches('/'))
         })
     });
-    retries.take(MOST_ENTRIES).collect()
+    retries.take(MAX_ENTRIES).collect()
 }
 
 /// A title and the last lines, for each program.
 pub(super) fn outputs(run: &Run, secrets: &Secrets) -> impl Iterator<Item = (String, Vec<String>)> {
-    run.remains.programs.iter().map(|Ending { controller, output, .. }| {
+    run.teardown.programs.iter().map(|ProgramRecord { controller, output, .. }| {
         // Before lines are cut, which could leave half of a value.
         let output = secrets.mask(output);
         let lines = Vec::from_iter(output.lines().filter(|line| !line.trim().is_empty()));
-        let last = lines[lines.len().saturating_sub(MOST_LINES)..].iter().map(|line| {
+        let last = lines[lines.len().saturating_sub(MAX_LINES)..].iter().map(|line| {
             let (kept, rest) = line.split_at(line.floor_char_boundary(LONGEST_LINE));
             kept.replace('\t', "  ") + if rest.is_empty() { "" } else { "..." }
         });
-        let part = if lines.len() > MOST_LINES { "The end of the output" } else { "The output" };
+        let part = if lines.len() > MAX_LINES { "The end of the output" } else { "The output" };
         (format!("{part} of {}", run.history.participants[*controller].name), last.collect())
     })
 }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::rows::{self, Row, Sort};
 use crate::{api::object::Key, history::Who};
 
-const MOST_ROWS: usize = 100;
-const MOST_OBJECTS: usize = 6;
+const MAX_ROWS: usize = 100;
+const MAX_OBJECTS: usize = 6;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Picture {
@@ -52,14 +52,14 @@ impl Picture {
     pub(super) fn of(rows: &[Row<'_>], culprits: &BTreeSet<Key>) -> Option<Self> {
         // What is read after the last write or fault changes nothing.
         let rows = &rows[..=rows.iter().rposition(|row| row.sort != Sort::Read)?];
-        let kept = rows::kept(rows, MOST_ROWS);
+        let kept = rows::kept(rows, MAX_ROWS);
         let last_of = |key: &Key| {
             rows.iter().rposition(|row| row.change.is_some_and(|it| it.object.key == *key))
         };
-        let lasts = BTreeSet::from_iter(culprits.iter().take(MOST_OBJECTS).filter_map(last_of));
+        let lasts = BTreeSet::from_iter(culprits.iter().take(MAX_OBJECTS).filter_map(last_of));
         let mut subjects = subjects(rows, culprits);
-        let omitted_objects = subjects.len().saturating_sub(MOST_OBJECTS);
-        subjects.truncate(MOST_OBJECTS);
+        let omitted_objects = subjects.len().saturating_sub(MAX_OBJECTS);
+        subjects.truncate(MAX_OBJECTS);
         let (mut lanes, mut frames) = (Vec::<String>::new(), Vec::new());
         let mut states = vec![None; subjects.len()];
         for (position, row) in rows.iter().enumerate() {

@@ -23,7 +23,7 @@ pub(super) struct Row<'a> {
 pub(crate) enum Sort {
     Read,
     Write,
-    Refusal,
+    Refused,
     /// One that lasts ends in a `Recovery`.
     Fault {
         lasts: bool,

@@ -34,8 +34,8 @@ impl Secrets {
         }
         let Some(finder) = finder(&masks) else { return Self::default() };
         // A user name such as `postgres` is often part of an object's name too, which is no secret.
-        let names = history.subjects().flat_map(|life| {
-            let (key, meta) = (&life.last.key, &life.last.meta);
+        let names = history.tracked().flat_map(|record| {
+            let (key, meta) = (&record.last.key, &record.last.meta);
             [&key.name].into_iter().chain(&key.namespace).chain(&meta.finalizers)
         });
         let names = names.chain(&plan.participants).filter(|name| finder.is_match(name.as_str()));

@@ -12,19 +12,18 @@ use crate::{
         route::{Route, Verb},
     },
     check::snapshot::standing,
-    history::{Act, Call, Mark, Moment, Timeline, Who},
-    play::Run,
+    history::{Call, FaultAction, FaultEvent, Message, Run, Timeline, Who},
     scenario::fault::Effect,
 };
 
-const MOST_ITEMS: usize = 3;
+const MAX_ITEMS: usize = 3;
 
 /// Within one position of the timeline, in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     ControlPlane,
-    Mark,
-    Moment,
+    FaultEvent,
+    Message,
 }
 
 pub(super) fn rows<'a>(
@@ -38,46 +37,53 @@ pub(super) fn rows<'a>(
     let mut changes = Vec::from_iter(writes::telling(history, authors));
     changes.sort_by_key(|(change, _)| change.revision);
     // A late reply must not put a write behind one that the server made after it.
-    let mut latest = (usize::MAX, Rank::Moment);
+    let mut latest = (usize::MAX, Rank::Message);
     for (change, call) in changes.into_iter().rev() {
-        let by_time = || timeline.moments.partition_point(|moment| moment.at < change.at);
-        latest = latest.min(match call.and_then(|call| call.moment) {
-            Some(position) => (position, Rank::Moment),
+        let by_time = || timeline.messages.partition_point(|message| message.at < change.at);
+        latest = latest.min(match call.and_then(|call| call.message) {
+            Some(position) => (position, Rank::Message),
             None => (by_time(), Rank::ControlPlane),
         });
         rows.push((latest, writes::row(history, change, call, objects)));
     }
     rows.reverse();
     // Reads matter from the first fault on, or with none, in the last step that wrote.
-    let last_write = || timeline.moments.iter().rfind(|moment| moment.route.verb.writes());
-    let from = timeline.marks.first().map(|mark| &mark.on).or_else(last_write);
-    let from = from.and_then(|moment| moment.phase);
+    let last_write = || timeline.messages.iter().rfind(|message| message.route.verb.writes());
+    let from = timeline.fault_events.first().map(|mark| &mark.on).or_else(last_write);
+    let from = from.and_then(|message| message.phase);
     let mut last_told = BTreeMap::new();
-    for (position, moment) in timeline.moments.iter().enumerate() {
-        let Some(what) = tell(run, moment).filter(|_| moment.phase >= from) else { continue };
-        let who = history.name_of(moment.who);
-        let topic = (who.clone(), moment.route.verb, label(run, &moment.route));
+    for (position, message) in timeline.messages.iter().enumerate() {
+        let Some(what) = tell(run, message).filter(|_| message.phase >= from) else { continue };
+        let who = history.name_of(message.who);
+        let topic = (who.clone(), message.route.verb, label(run, &message.route));
         if last_told.insert(topic, what.clone()).as_ref() != Some(&what) {
-            let weight = u8::from(objects.iter().any(|key| is_about(&moment.route, key)));
-            let sort = if moment.route.verb.writes() { Sort::Refusal } else { Sort::Read };
-            let row =
-                Row { at: moment.at, by: Some(moment.who), who, what, sort, change: None, weight };
-            rows.push(((position, Rank::Moment), row));
+            let weight = u8::from(objects.iter().any(|key| is_about(&message.route, key)));
+            let sort = if message.route.verb.writes() { Sort::Refused } else { Sort::Read };
+            let row = Row {
+                at: message.at,
+                by: Some(message.who),
+                who,
+                what,
+                sort,
+                change: None,
+                weight,
+            };
+            rows.push(((position, Rank::Message), row));
         }
     }
     let mut told = BTreeSet::new();
-    for mark in &timeline.marks {
+    for mark in &timeline.fault_events {
         let (who, what) = (history.name_of(mark.on.who), mark_text(run, mark));
         if told.insert((who.clone(), what.clone(), mark.on.phase)) {
             let sort = match mark.act {
-                Act::Struck { effect, .. } => Sort::Fault {
+                FaultAction::Injected { effect, .. } => Sort::Fault {
                     lasts: matches!(effect, Effect::Hold | Effect::Lag | Effect::Crash),
                 },
-                Act::Released | Act::Restarted => Sort::Recovery,
+                FaultAction::Released | FaultAction::Restarted => Sort::Recovery,
             };
             let (at, by) = (mark.at, Some(mark.on.who));
             let row = Row { at, by, who, what, sort, change: None, weight: u8::MAX };
-            rows.push(((mark.position, Rank::Mark), row));
+            rows.push(((mark.position, Rank::FaultEvent), row));
         }
     }
     rows.sort_by_key(|(place, _)| *place);
@@ -89,8 +95,8 @@ fn is_about(route: &Route, key: &Key) -> bool {
 }
 
 /// A read, or a write that was refused. The changes tell of the other writes.
-fn tell(run: &Run, moment: &Moment) -> Option<String> {
-    let Moment { who, route, body, code, .. } = moment;
+fn tell(run: &Run, message: &Message) -> Option<String> {
+    let Message { who, route, body, code, .. } = message;
     let is_own_read = matches!(who, Who::Step { .. }) && !route.verb.writes();
     if route.resource.is_events() || *code == 0 || is_own_read {
         return None;
@@ -118,9 +124,9 @@ fn state(meta: &Meta) -> String {
 
 fn items(items: &[Head]) -> String {
     let each = |item: &Head| format!("{} {}", item.metadata.name, state(&item.metadata));
-    let mut shown = Vec::from_iter(items.iter().take(MOST_ITEMS).map(each));
-    if items.len() > MOST_ITEMS {
-        shown.push(format!("{} more", items.len() - MOST_ITEMS));
+    let mut shown = Vec::from_iter(items.iter().take(MAX_ITEMS).map(each));
+    if items.len() > MAX_ITEMS {
+        shown.push(format!("{} more", items.len() - MAX_ITEMS));
     }
     if shown.is_empty() { "none".to_owned() } else { shown.join("; ") }
 }
@@ -129,16 +135,16 @@ fn label(run: &Run, route: &Route) -> String {
     run.catalog.address(route).unwrap_or_else(|| route.resource.to_string())
 }
 
-fn mark_text(run: &Run, Mark { act, on, .. }: &Mark) -> String {
+fn mark_text(run: &Run, FaultEvent { act, on, .. }: &FaultEvent) -> String {
     let label = label(run, &on.route);
     let subject = match (on.who, on.route.verb) {
         (Who::BuiltIn(_), _) => format!("its step on {label}"),
         (_, Verb::See) => format!("an event of {label}"),
         (_, verb) => format!("its {verb} of {label}"),
     };
-    let Act::Struck { effect, after, code } = *act else {
+    let FaultAction::Injected { effect, after, code } = *act else {
         return match (act, on.route.verb) {
-            (Act::Restarted, _) => "starts again".to_owned(),
+            (FaultAction::Restarted, _) => "starts again".to_owned(),
             (_, Verb::See) => format!("its watch catches up, from {subject}"),
             _ => format!("{subject} is released"),
         };

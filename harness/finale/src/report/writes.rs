@@ -51,7 +51,7 @@ pub(super) fn telling<'a>(
     authors: &'a [Option<&'a Call>],
 ) -> impl Iterator<Item = (&'a Change, Option<&'a Call>)> {
     history.changes.iter().zip(authors.iter().copied()).filter(|(change, call)| {
-        history.is_subject(&change.object)
+        history.is_tracked(&change.object)
             && call.map_or(!is_bookkeeping(change), |call| call.who != Who::Harness)
     })
 }
@@ -105,23 +105,22 @@ fn refusals<'a>(history: &History, objects: &BTreeSet<Key>) -> Vec<Row<'a>> {
         .iter()
         .rev()
         .filter(|call| call.route.verb.writes() && call.who != Who::Harness);
-    let rows = refused.filter_map(|Call { who, at, route, refusal, .. }| {
-        let refusal = refusal.as_ref().filter(|refusal| refusal.reason != "Conflict")?;
+    let rows = refused.filter_map(|Call { who, at, route, status, .. }| {
+        let status = status.as_ref().filter(|status| status.reason != "Conflict")?;
         let name = route.name.clone().unwrap_or_default();
         let key =
             Key { resource: route.resource.clone(), namespace: route.namespace.clone(), name };
         let label = history
-            .life(&key)
-            .map_or_else(|| key.label(&route.resource.plural), |life| life.last.label());
-        let what =
-            format!("{}: {} refused with {refusal}", label.trim_end_matches('/'), route.verb);
+            .record(&key)
+            .map_or_else(|| key.label(&route.resource.plural), |record| record.last.label());
+        let what = format!("{}: {} refused with {status}", label.trim_end_matches('/'), route.verb);
         let (by, who) = (Some(*who), history.name_of(*who));
         seen.insert((who.clone(), what.clone())).then(|| Row {
             at: *at,
             by,
             who,
             what,
-            sort: Sort::Refusal,
+            sort: Sort::Refused,
             change: None,
             weight: write_weight(objects.contains(&key)),
         })

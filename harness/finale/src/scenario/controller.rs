@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::shapes::{At, given};
-use crate::Behavior;
 
 /// A controller under test: a registered one, or any program.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -61,4 +60,16 @@ impl ControllerEntry {
 
 fn require_use_or_command(schema: &mut Schema) {
     schema.insert("oneOf".to_owned(), json!([{"required": ["use"]}, {"required": ["command"]}]));
+}
+
+/// Which of a controller's behaviours a scenario asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Behavior {
+    /// With its known races closed.
+    #[default]
+    Hardened,
+    /// As first written, races included.
+    Original,
 }

@@ -9,11 +9,13 @@ use std::{
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::source::{Problem, Source};
-use crate::spelling;
+use crate::{
+    input::{InputError, Source},
+    util::spelling,
+};
 
 /// A path, and the scenario there or why there is none.
-pub(crate) type Found = (PathBuf, Result<Arc<Source>, Problem>);
+pub(crate) type Found = (PathBuf, Result<Arc<Source>, InputError>);
 
 pub(crate) const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -28,8 +30,8 @@ pub(crate) fn scenarios(paths: &[PathBuf]) -> Vec<Found> {
             Some(other) if source.is_ok() => {
                 let message =
                     format!("it would share a snapshot with {}; rename one", other.display());
-                let problem = Problem::in_file(&path, message);
-                found.push((path, Err(problem)));
+                let error = InputError::in_file(&path, message);
+                found.push((path, Err(error)));
             }
             _ => found.push((path, source)),
         }
@@ -54,7 +56,7 @@ pub(crate) fn snapshot_of(scenario: &Path) -> PathBuf {
 fn scenarios_in(path: &Path) -> Vec<Found> {
     let files = match files(path, &EXTENSIONS) {
         Ok(files) => files,
-        Err(problem) => return vec![(path.to_owned(), Err(problem))],
+        Err(error) => return vec![(path.to_owned(), Err(error))],
     };
     let is_other = |source: &Arc<Source>| {
         is_manifest(source) || (source.path != path && is_other_json(source))
@@ -66,7 +68,7 @@ fn scenarios_in(path: &Path) -> Vec<Found> {
     }
     let why =
         if path.is_dir() { "it holds no scenario" } else { "it is a manifest, not a scenario" };
-    vec![(path.to_owned(), Err(Problem::in_file(path, why)))]
+    vec![(path.to_owned(), Err(InputError::in_file(path, why)))]
 }
 
 /// Schemas, reports and tools' settings lie beside scenarios.
@@ -88,7 +90,8 @@ fn is_manifest(source: &Arc<Source>) -> bool {
         document.get("apiVersion").and(document.get("kind")).is_some()
             && document.get("steps").is_none()
     };
-    source.documents().is_ok_and(|documents| !documents.is_empty() && documents.iter().all(typed))
+    crate::scenario::parse::documents(source)
+        .is_ok_and(|documents| !documents.is_empty() && documents.iter().all(typed))
 }
 
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -96,7 +99,7 @@ pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 /// `path` itself, or if it is a folder, the files below it with these extensions, sorted.
-pub(crate) fn files(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Problem> {
+pub(crate) fn files(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, InputError> {
     // Editors and archivers leave hidden files beside the real ones.
     let is_hidden = |found: &Path| {
         found
@@ -115,8 +118,8 @@ pub(crate) fn files(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Pr
             Err(error) if error.path().is_some_and(is_hidden) => {}
             Err(error) => {
                 return Err(match error.io_error() {
-                    Some(cause) => Problem::in_file(error.path().unwrap_or(path), cause),
-                    None => Problem::in_file(path, &error),
+                    Some(cause) => InputError::in_file(error.path().unwrap_or(path), cause),
+                    None => InputError::in_file(path, &error),
                 });
             }
         }

@@ -6,12 +6,12 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{
-    export, find,
-    shapes::At,
-    source::{Place, Problem, Source},
+use super::{export, find, shapes::At};
+use crate::{
+    api::object::split_api_version,
+    input::{InputError, Place, Source},
+    util::spelling,
 };
-use crate::{api::object::split_api_version, spelling};
 
 const METADATA: [&str; 15] = [
     "name",
@@ -44,35 +44,35 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     /// The objects of a file, or of every file below a folder.
-    pub fn read(path: &Path) -> Result<Vec<Self>, Problem> {
+    pub fn read(path: &Path) -> Result<Vec<Self>, InputError> {
         let mut manifests = Vec::new();
         for file in find::files(path, &find::EXTENSIONS)? {
             let source = Source::read(&file)?;
-            for document in source.documents::<At<Value>>()? {
+            for document in crate::scenario::parse::documents::<At<Value>>(&source)? {
                 manifests.extend(Self::from_value(&document.value, &source.at(document.line))?);
             }
         }
         if manifests.is_empty() {
-            return Err(Problem::in_file(path, "it holds no object to apply"));
+            return Err(InputError::in_file(path, "it holds no object to apply"));
         }
         Ok(manifests)
     }
 
     /// One object, or the items of a `List`.
-    pub fn from_value(object: &Value, place: &Place) -> Result<Vec<Self>, Problem> {
+    pub fn from_value(object: &Value, place: &Place) -> Result<Vec<Self>, InputError> {
         let text = |field: &str| {
             let text = object[field].as_str().filter(|text| !text.is_empty());
-            text.ok_or_else(|| place.problem(missing(field, object)))
+            text.ok_or_else(|| place.error(missing(field, object)))
         };
         let ((group, version), kind) = (split_api_version(text("apiVersion")?), text("kind")?);
         if group == "kustomize.config.k8s.io" {
             return Err(
-                place.problem("this is input for kustomize; apply what `kubectl kustomize` prints")
+                place.error("this is input for kustomize; apply what `kubectl kustomize` prints")
             );
         }
         if let Some(member) = kind.strip_suffix("List").filter(|_| object.get("items").is_some()) {
             let items = Option::<Vec<Map<String, Value>>>::deserialize(&object["items"]);
-            let items = items.map_err(|_| place.problem("`items` must be a list of objects"))?;
+            let items = items.map_err(|_| place.error("`items` must be a list of objects"))?;
             let items = items.into_iter().flatten().map(|mut item| {
                 // The server's own lists say the type only once.
                 if !member.is_empty() {
@@ -84,9 +84,9 @@ impl Manifest {
             return Ok(items.collect::<Result<Vec<_>, _>>()?.concat());
         }
         if object.get("metadata").is_none() {
-            return Err(place.problem(missing("metadata.name", object)));
+            return Err(place.error(missing("metadata.name", object)));
         }
-        check_metadata(&object["metadata"]).map_err(|message| place.problem(message))?;
+        check_metadata(&object["metadata"]).map_err(|message| place.error(message))?;
         Ok(vec![Self {
             place: place.clone(),
             group: group.to_owned(),

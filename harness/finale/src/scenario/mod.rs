@@ -1,18 +1,19 @@
 //! The scenario file format. The doc comments here are the descriptions in `finale schema`.
 
 pub(crate) mod actor;
+pub(crate) mod cel;
 pub(crate) mod checks;
 pub(crate) mod controller;
-mod excerpt;
 pub(crate) mod expectation;
 pub(crate) mod export;
 pub(crate) mod fault;
 pub(crate) mod find;
 pub(crate) mod manifest;
+pub(crate) mod parse;
 pub(crate) mod reference;
 mod scalars;
 pub(crate) mod shapes;
-pub(crate) mod source;
+pub(crate) mod snapshot_file;
 pub(crate) mod step;
 pub(crate) mod template;
 pub(crate) mod yaml;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 use super::Scenario;
-use crate::spelling;
+use crate::util::spelling;
 
 /// Within a scenario, the keys under which objects or parts of them are written.
 const OBJECT_KEYS: [&str; 5] = ["setup", "apply", "merge", "json", "matches"];
@@ -120,10 +120,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::scenario::source::Source;
+    use crate::input::Source;
 
     fn read(text: &str) -> Value {
-        Source::new("a.yaml".as_ref(), text).documents().unwrap().remove(0)
+        crate::scenario::parse::documents(&Source::new("a.yaml".as_ref(), text)).unwrap().remove(0)
     }
 
     /// As `kubectl label --local -o json` prints them, in 1.34.3.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::cel::Expression;
+use crate::scenario::cel::Expression;
 
 /// The indexes of the enclosing `repeat`s, and an actor's objects. With none, text is left as it is.
 #[derive(Clone, Debug, Default)]

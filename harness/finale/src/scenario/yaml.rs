@@ -84,7 +84,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::scenario::source::Source;
+    use crate::input::Source;
 
     #[test]
     fn any_text_reads_back_the_same_here_and_elsewhere() {
@@ -130,7 +130,11 @@ mod tests {
             let long = format!("{text}{}{text}", " word".repeat(40));
             let value = json!({"steps": [{"apply": {text: [text], "b": {"c": long, text: text}}}]});
             let written = to_string(&value).unwrap();
-            let ours = Source::new("a.yaml".as_ref(), &written).documents::<Value>().unwrap();
+            let ours = crate::scenario::parse::documents::<Value>(&Source::new(
+                "a.yaml".as_ref(),
+                &written,
+            ))
+            .unwrap();
             assert_eq!(ours[0], value, "{written}");
             assert_eq!(serde_yaml::from_str::<Value>(&written).unwrap(), value, "{written}");
         }

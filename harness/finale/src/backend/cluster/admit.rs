@@ -11,10 +11,9 @@ use super::{
     policy::{self, Denial},
     survey,
 };
-use crate::{api::catalog::Kind, backend::reading::AT_ONCE};
 use crate::{
-    api::route::Resource,
-    backend::{Planned, Refusal, connection::Connection},
+    api::{catalog::Kind, route::Resource},
+    backend::{Planned, UnsafeScenario, connection::Connection, reading::AT_ONCE},
 };
 
 /// The name of an existing CRD to leave alone, if the object is one, or else the cause to refuse.
@@ -24,9 +23,9 @@ pub(super) async fn admit(
     connection: &Connection,
     objects: &[Planned],
     brought_crds: &[Value],
-) -> Result<BTreeSet<String>, Refusal> {
+) -> Result<BTreeSet<String>, UnsafeScenario> {
     let kinds = survey::kinds(connection).await;
-    let kinds = kinds.map_err(|error| Refusal { causes: vec![error.to_string()] })?;
+    let kinds = kinds.map_err(|error| UnsafeScenario { causes: vec![error.to_string()] })?;
     let namespaces: BTreeSet<&str> = (objects.iter().map(|planned| &planned.object))
         .filter(|object| object["apiVersion"] == "v1" && object["kind"] == "Namespace")
         .filter_map(|object| object["metadata"]["name"].as_str())
@@ -44,7 +43,7 @@ pub(super) async fn admit(
     let causes = verdicts.iter().filter_map(|verdict| verdict.as_ref().err());
     let causes: Vec<String> = causes.filter(|cause| seen.insert(*cause)).cloned().collect();
     if !causes.is_empty() {
-        return Err(Refusal { causes });
+        return Err(UnsafeScenario { causes });
     }
     Ok(verdicts.into_iter().flatten().flatten().collect())
 }

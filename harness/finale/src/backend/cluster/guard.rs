@@ -249,7 +249,7 @@ pub(super) fn forbidden(method: &Method, denial: &Denial) -> Response {
         "message": format!("the cluster backend refused this {method}: {denial}"),
     });
     let mut reply = json_reply(StatusCode::FORBIDDEN, &status);
-    reply.headers_mut().insert(crate::backend::REFUSED_HEADER, HeaderValue::from_static("1"));
+    reply.headers_mut().insert(crate::api::status::REFUSED_HEADER, HeaderValue::from_static("1"));
     reply
 }
 

@@ -29,7 +29,7 @@ use self::{
     item::Item,
 };
 use super::{
-    Planned, Refusal, StartError,
+    Planned, StartError, UnsafeScenario,
     canary::Canary,
     connection::{CallError, Connection},
     error::chain,
@@ -108,7 +108,7 @@ impl Cluster {
         &self,
         objects: &[Planned],
         brought_crds: &[Value],
-    ) -> Result<BTreeSet<String>, Refusal> {
+    ) -> Result<BTreeSet<String>, UnsafeScenario> {
         admit::admit(&self.guard.connection, objects, brought_crds).await
     }
 

@@ -13,8 +13,10 @@ use super::{
     ledger::{Ledger, Origin},
     survey,
 };
-use crate::backend::connection::{CallError, Connection};
-use crate::backend::reading::AT_ONCE;
+use crate::backend::{
+    connection::{CallError, Connection},
+    reading::AT_ONCE,
+};
 
 /// How long to go on without anything going. A Pod's default grace period is half of it.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -7,7 +7,7 @@ use http::{StatusCode, header::CONTENT_TYPE};
 use serde_json::json;
 
 use super::*;
-use crate::backend::REFUSED_HEADER;
+use crate::api::status::REFUSED_HEADER;
 
 const COLLECTION: &str = "/api/v1/namespaces/a/configmaps";
 

@@ -52,28 +52,11 @@ impl Program {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         #[cfg(target_os = "linux")]
-        die_with_this_thread(&mut command);
+        finale_sys::reaper::die_with_this_thread(&mut command);
         match command.spawn() {
             Ok(child) => Ok(Process { name: self.name, child, log }),
             Err(source) => Err(StartError::Spawn { program: self.path.clone(), source }),
         }
-    }
-}
-
-/// Covers SIGKILL and aborts, which run no destructor.
-#[cfg(target_os = "linux")]
-#[expect(unsafe_code)]
-fn die_with_this_thread(command: &mut Command) {
-    use std::os::unix::process::CommandExt;
-
-    // SAFETY: between fork and exec the closure makes one system call and allocates nothing.
-    unsafe {
-        command.pre_exec(|| {
-            match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) {
-                0 => Ok(()),
-                _ => Err(std::io::Error::last_os_error()),
-            }
-        });
     }
 }
 

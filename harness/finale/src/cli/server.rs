@@ -1,0 +1,90 @@
+//! `finale serve`: a throwaway control plane for any Kubernetes client.
+
+use std::{path::Path, pin::pin, rc::Rc, sync::Arc, time::Duration};
+
+use finale_sys::interrupt;
+use futures::future::select;
+use http_body_util::BodyExt;
+use tokio::{runtime::Builder, task::LocalSet};
+
+use super::kubeconfig_file::KubeconfigFile;
+use crate::{
+    api::{Request, status::Status},
+    backend::{
+        Backend, Listener, Real, Server,
+        listener::{self, Reply},
+        sim::LiveSim,
+    },
+    error::{ErrorKind, Failure},
+};
+
+/// Serves until a signal arrives.
+pub(crate) fn serve(
+    backend: &Backend,
+    kubeconfig: &Path,
+    ready: impl FnOnce(&str),
+    warn: fn(&str),
+) -> Result<(), Failure> {
+    let unavailable = |cause: &dyn std::fmt::Display| Failure::new(ErrorKind::Backend, cause);
+    let file =
+        KubeconfigFile::claim(kubeconfig).map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
+    let runtime =
+        Builder::new_current_thread().enable_all().build().map_err(|cause| unavailable(&cause))?;
+    let listener = runtime.block_on(Listener::bind()).map_err(|cause| unavailable(&cause))?;
+    let announce = || {
+        file.publish(&listener.access).map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
+        ready(&listener.access.url);
+        Ok(())
+    };
+    match backend {
+        Backend::Sim => {
+            let sim = Arc::new(LiveSim::new());
+            let tasks = LocalSet::new();
+            tasks.spawn_local(Arc::clone(&sim).keep_time(warn));
+            announce()?;
+            let answer = move |request| std::future::ready(sim.handle(request));
+            tasks.block_on(&runtime, until_interrupted(listener.accept(answer)));
+            Ok(())
+        }
+        Backend::Real(real) => {
+            let leftovers = runtime.block_on(serve_real(real, &listener, announce))?;
+            leftovers.iter().for_each(|line| warn(line));
+            Ok(())
+        }
+    }
+}
+
+async fn serve_real(
+    real: &Real,
+    listener: &Listener,
+    announce: impl FnOnce() -> Result<(), Failure>,
+) -> Result<Vec<String>, Failure> {
+    let server = Rc::new(
+        Server::start(real).await.map_err(|cause| Failure::new(ErrorKind::Backend, cause))?,
+    );
+    announce()?;
+    let shared = Rc::clone(&server);
+    let answer = move |request| relay(Rc::clone(&shared), request);
+    // The connections end with their task set, which leaves this the only holder of the server.
+    LocalSet::new().run_until(until_interrupted(listener.accept(answer))).await;
+    Ok(match Rc::into_inner(server) {
+        Some(server) => server.stop().await,
+        None => Vec::new(),
+    })
+}
+
+async fn relay(server: Rc<Server>, request: Request) -> Reply {
+    match server.send(request).await {
+        Ok(response) => response.map(BodyExt::boxed_unsync),
+        Err(cause) => listener::whole(Status::unreachable(&cause).into_response()),
+    }
+}
+
+async fn until_interrupted(work: impl Future) {
+    let interrupted = async {
+        while !interrupt::requested() {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    select(pin!(work), pin!(interrupted)).await;
+}

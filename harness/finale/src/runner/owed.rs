@@ -1,0 +1,132 @@
+//! Infers from the objects what a real control plane still has to do.
+//!
+//! Its controllers act on timers of up to a minute, so silence proves nothing. A run waits only
+//! while there is such work, and only for as long as that work can take: some of it never gets done.
+
+use std::time::Duration;
+
+use crate::{
+    api::{
+        catalog::Catalog,
+        object::{Condition, Key, Object, Owner, split_api_version},
+    },
+    check::holds::{CRD_CLEANUP, FOREGROUND, Holds},
+    history::{History, Presence},
+};
+
+/// The collector, and the controllers that set a CRD's or an APIService's conditions, act at once.
+const PROMPT: Duration = Duration::from_secs(10);
+/// The namespace controller starts after 5 s and retries every 8 s. The CRD finalizer polls every 5 s.
+const PERIODIC: Duration = Duration::from_secs(30);
+/// The namespace controller's longest backoff after an error.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+
+/// The time until which the control plane may still act, given the time of the last change.
+pub(super) fn busy_until(history: &History, catalog: &Catalog, last_change: Duration) -> Duration {
+    let holds = Holds::new(history);
+    let until = |object: &Object| {
+        let resource = &object.key.resource;
+        let waits_on = |finalizer| object.meta.deleting() && object.meta.has_finalizer(finalizer);
+        let content = holds.content(object);
+        let has_work = content.is_empty() || content.iter().any(|each| !each.meta.deleting());
+        if resource.is_namespaces() && holds.awaits_content(object) {
+            let conditions = object.conditions();
+            if conditions.iter().any(Condition::is_namespace_failure) {
+                return next_retry(history, object);
+            }
+            // Pods go first, and until they have, nothing else is deleted or reported.
+            let pods =
+                Vec::from_iter(content.iter().filter(|each| each.key.resource.is("", "pods")));
+            if !pods.is_empty()
+                && pods.iter().all(|pod| pod.meta.deleting())
+                && !conditions.is_empty()
+            {
+                return Duration::ZERO;
+            }
+            let finalizers = content.iter().map(|each| each.meta.finalizers.len()).sum();
+            let reported = ["NamespaceContentRemaining", "NamespaceFinalizersRemaining"]
+                .map(|name| reported(&conditions, name));
+            if has_work || reported != [content.len(), finalizers] {
+                return last_change + PERIODIC;
+            }
+        }
+        if resource.is_crds() && waits_on(CRD_CLEANUP) && has_work {
+            return last_change + PERIODIC;
+        }
+        let is_unjudged = (resource.is_crds()
+            || resource.is("apiregistration.k8s.io", "apiservices"))
+            && object.conditions().is_empty();
+        let is_collectable = !object.meta.deleting()
+            && object
+                .meta
+                .owner_references
+                .iter()
+                .any(|owner| has_left(history, catalog, object, owner));
+        let is_releasable = waits_on("orphan")
+            || (waits_on(FOREGROUND) && holds.blocking_dependents(object).is_empty());
+        if is_unjudged || is_collectable || is_releasable {
+            last_change + PROMPT
+        } else {
+            Duration::ZERO
+        }
+    };
+    history
+        .existing()
+        .filter(|object| history.touched.contains(&object.key))
+        .map(|object| until(object))
+        .max()
+        .unwrap_or_default()
+}
+
+/// The sum of the counts in a message such as `a has 2 resource instances, b has 1 resource instances`.
+fn reported(conditions: &[Condition], name: &str) -> usize {
+    let messages = conditions.iter().filter(|condition| condition.is_true(name));
+    messages
+        .flat_map(|condition| condition.message.split(' '))
+        .filter_map(|word| word.parse::<usize>().ok())
+        .sum()
+}
+
+/// By when a failing namespace controller has tried again since the last change that could help.
+///
+/// Its backoff doubles, so the next attempt is no further off than the first one is past.
+fn next_retry(history: &History, namespace: &Object) -> Duration {
+    let could_help = |key: &Key| {
+        key.namespace.as_ref() == Some(&namespace.key.name)
+            || key.resource.is_crds()
+            || matches!(
+                &*key.resource.group,
+                "apiregistration.k8s.io" | "admissionregistration.k8s.io"
+            )
+    };
+    let mut changes = history.changes.iter();
+    let marked = changes.find(|change| {
+        change.object.meta.uid == namespace.meta.uid && change.object.meta.deleting()
+    });
+    let helped = changes.rfind(|change| could_help(&change.object.key));
+    marked.zip(helped).map_or(Duration::ZERO, |(marked, helped)| {
+        helped.at + (helped.at - marked.at).min(LONGEST_BACKOFF) + Duration::from_secs(3)
+    })
+}
+
+/// Whether the collector would find this owner gone, or waiting for its dependents.
+fn has_left(history: &History, catalog: &Catalog, dependent: &Object, owner: &Owner) -> bool {
+    let Ok(kind) = catalog.exact(split_api_version(&owner.api_version).0, &owner.kind) else {
+        return false;
+    };
+    let crd = history.record(&Key::crd_of(&kind.resource));
+    let is_unserved = crd.is_some_and(|crd| crd.presence != Presence::Exists);
+    if is_unserved || (kind.namespaced && dependent.key.namespace.is_none()) {
+        return false;
+    }
+    let namespace = dependent.key.namespace.clone().filter(|_| kind.namespaced);
+    let found = history.current(&Key {
+        resource: kind.resource.clone(),
+        namespace,
+        name: owner.name.clone(),
+    });
+    found.is_none_or(|found| {
+        found.meta.uid != owner.uid
+            || (found.meta.deleting() && found.meta.has_finalizer(FOREGROUND))
+    })
+}
