@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::decide::{ID_LABEL, carriers};
 use super::{CHILD_FINALIZER as CHILD, Config, PARENT_FINALIZER as PARENT, run};
 use crate::Behavior::{self, Hardened, Original};
-use crate::testing::{Server, held_by, meta, settle, timers};
+use crate::testing::{TestServer, held_by, meta, settle, timers};
 
 const CLUSTER: &str = "clusters/org/c";
 const APP: &str = "apps/id/a";
@@ -12,21 +12,21 @@ fn labelled(name: &str, value: Option<&str>) -> Value {
     json!({"metadata": {"labels": {name: value}}})
 }
 
-async fn start(behavior: Behavior) -> Server {
+async fn start(behavior: Behavior) -> TestServer {
     let config = Config { behavior, timers: timers() };
-    let server = Server::new(config.crds());
-    server.apply(CLUSTER, labelled(ID_LABEL, Some("id")));
-    server.apply(APP, held_by(&[CHILD, "other"]));
+    let server = TestServer::new(config.crds()).await;
+    server.apply(CLUSTER, labelled(ID_LABEL, Some("id"))).await;
+    server.apply(APP, held_by(&[CHILD, "other"])).await;
     tokio::spawn(run(server.client(), config));
     settle().await;
-    assert_eq!(server.finalizers(CLUSTER), PARENT);
+    assert_eq!(server.finalizers(&[CLUSTER]).await, [PARENT]);
     server
 }
 
-async fn delete_cluster(server: &Server) -> [String; 2] {
-    server.delete(CLUSTER);
+async fn delete_cluster(server: &TestServer) -> Vec<String> {
+    server.delete(CLUSTER).await;
     settle().await;
-    [CLUSTER, APP].map(|id| server.finalizers(id))
+    server.finalizers(&[CLUSTER, APP]).await
 }
 
 #[test]
@@ -41,10 +41,12 @@ async fn app_operators_own_app_and_other_clusters_apps_are_spared() {
     for behavior in [Original, Hardened] {
         let server = start(behavior).await;
         let spared = ["apps/id/operator", "apps/id-2/a"];
-        spared.iter().for_each(|id| server.apply(id, held_by(&[CHILD])));
-        server.apply(spared[0], labelled("app.kubernetes.io/name", Some("app-operator")));
+        for id in spared {
+            server.apply(id, held_by(&[CHILD])).await;
+        }
+        server.apply(spared[0], labelled("app.kubernetes.io/name", Some("app-operator"))).await;
         assert_eq!(delete_cluster(&server).await, ["gone", "other"]);
-        assert_eq!(spared.map(|id| server.finalizers(id)), [CHILD, CHILD]);
+        assert_eq!(server.finalizers(&spared).await, [CHILD, CHILD]);
         assert_eq!((server.count("PATCH"), server.count("DELETE")), (3, 0));
     }
 }
@@ -55,10 +57,11 @@ async fn either_pause_annotation_suspends_everything() {
         for name in ["cluster.x-k8s.io/paused", "operatorkit.giantswarm.io/paused"] {
             let server = start(behavior).await;
             let pause = |value| json!({"metadata": {"annotations": {name: value}}});
-            server.apply(CLUSTER, pause("true"));
+            server.apply(CLUSTER, pause("true")).await;
             assert_eq!(delete_cluster(&server).await, [PARENT, &format!("{CHILD},other")]);
-            server.apply(CLUSTER, pause("false"));
-            assert_eq!(delete_cluster(&server).await, ["gone", "other"]);
+            server.apply(CLUSTER, pause("false")).await;
+            settle().await;
+            assert_eq!(server.finalizers(&[CLUSTER, APP]).await, ["gone", "other"]);
         }
     }
 }
@@ -70,7 +73,8 @@ async fn a_failed_strip_holds_the_cluster_until_it_succeeds() {
         server.refuse("PATCH apps", 500);
         assert_eq!(delete_cluster(&server).await[0], PARENT);
         server.heal();
-        assert_eq!(delete_cluster(&server).await, ["gone", "other"]);
+        settle().await;
+        assert_eq!(server.finalizers(&[CLUSTER, APP]).await, ["gone", "other"]);
     }
 }
 
@@ -78,7 +82,9 @@ async fn a_failed_strip_holds_the_cluster_until_it_succeeds() {
 async fn a1_the_list_shifts_before_the_patch() {
     for (behavior, left) in [(Original, ""), (Hardened, "other")] {
         let server = start(behavior).await;
-        server.before("PATCH apps", |state| state.apply(APP, held_by(&["other"])));
+        server.before("PATCH apps", |server| async move {
+            server.apply(APP, held_by(&["other"])).await
+        });
         assert_eq!(delete_cluster(&server).await, ["gone", left]);
     }
 }
@@ -91,9 +97,9 @@ async fn a2_a_cluster_without_an_id() {
         [(Original, (["gone", "other"], &[][..])), (Hardened, refused)]
     {
         let server = start(behavior).await;
-        server.apply(CLUSTER, labelled(ID_LABEL, None));
+        server.apply(CLUSTER, labelled(ID_LABEL, None)).await;
         assert_eq!(delete_cluster(&server).await, left);
-        assert_eq!(server.reasons(), events);
+        assert_eq!(server.reasons().await, events);
     }
 }
 
@@ -101,8 +107,10 @@ async fn a2_a_cluster_without_an_id() {
 async fn a3_the_finalizer_returns_during_the_release() {
     for (behavior, left) in [(Original, CHILD), (Hardened, "")] {
         let server = start(behavior).await;
-        server.apply("apps/id/b", held_by(&[CHILD]));
-        server.before("PATCH apps/id/b", |state| state.apply(APP, held_by(&[CHILD])));
+        server.apply("apps/id/b", held_by(&[CHILD])).await;
+        server.before("PATCH apps/id/b", |server| async move {
+            server.apply(APP, held_by(&[CHILD])).await
+        });
         assert_eq!(delete_cluster(&server).await, ["gone", left]);
     }
 }
@@ -111,7 +119,7 @@ async fn a3_the_finalizer_returns_during_the_release() {
 async fn a4_an_app_of_the_operator_that_survives() {
     for (behavior, left) in [(Original, "other"), (Hardened, &format!("{CHILD},other"))] {
         let server = start(behavior).await;
-        server.apply(APP, labelled("app-operator.giantswarm.io/version", Some("0.0.0")));
+        server.apply(APP, labelled("app-operator.giantswarm.io/version", Some("0.0.0"))).await;
         assert_eq!(delete_cluster(&server).await, ["gone", left]);
     }
 }

@@ -3,18 +3,18 @@ use serde_json::json;
 use super::decide::{Step, Sweep, step, sweep};
 use super::{CHILD_FINALIZER as CHILD, Cluster, Config, PARENT_FINALIZER as PARENT, run};
 use crate::Behavior::{self, Hardened, Original};
-use crate::testing::{Server, held_by, meta, settle, timers};
+use crate::testing::{TestServer, held_by, meta, settle, timers};
 
 const CLUSTER: &str = "clusters//c";
 const X: &str = "constraints/ns/x";
 
-async fn start(behavior: Behavior) -> Server {
+async fn start(behavior: Behavior) -> TestServer {
     let config = Config { behavior, timers: timers() };
-    let server = Server::new(config.crds());
-    server.apply(CLUSTER, json!({"status": {"namespaceName": "ns"}}));
+    let server = TestServer::new(config.crds()).await;
+    server.apply(CLUSTER, json!({"status": {"namespaceName": "ns"}})).await;
     tokio::spawn(run(server.client(), config));
     settle().await;
-    assert_eq!(server.finalizers(CLUSTER), PARENT);
+    assert_eq!(server.finalizers(&[CLUSTER]).await, [PARENT]);
     server
 }
 
@@ -43,14 +43,14 @@ fn hardened_deletes_before_it_strips_and_releases_only_on_an_empty_list() {
 async fn constraints_go_with_their_cluster_and_others_stay() {
     for behavior in [Original, Hardened] {
         let server = start(behavior).await;
-        server.apply(X, held_by(&[CHILD]));
-        server.apply("constraints/ns-2/x", held_by(&[CHILD]));
+        server.apply(X, held_by(&[CHILD])).await;
+        server.apply("constraints/ns-2/x", held_by(&[CHILD])).await;
         settle().await;
-        server.delete(CLUSTER);
+        server.delete(CLUSTER).await;
         settle().await;
-        let left = [CLUSTER, X, "constraints/ns-2/x"].map(|id| server.finalizers(id));
+        let left = server.finalizers(&[CLUSTER, X, "constraints/ns-2/x"]).await;
         assert_eq!(left, ["gone", "gone", CHILD], "{behavior:?}");
-        assert_eq!(server.reasons(), ["ConstraintCleanup"]);
+        assert_eq!(server.reasons().await, ["ConstraintCleanup"]);
     }
 }
 
@@ -58,15 +58,14 @@ async fn constraints_go_with_their_cluster_and_others_stay() {
 async fn c1_a_constraint_created_during_the_sweep() {
     for (behavior, left) in [(Original, CHILD), (Hardened, "gone")] {
         let server = start(behavior).await;
-        server.apply(X, held_by(&[CHILD]));
+        server.apply(X, held_by(&[CHILD])).await;
         settle().await;
-        server.before("PATCH constraints", |s| s.apply("constraints/ns/late", held_by(&[CHILD])));
-        server.delete(CLUSTER);
+        server.before("PATCH constraints", |server| async move {
+            server.apply("constraints/ns/late", held_by(&[CHILD])).await
+        });
+        server.delete(CLUSTER).await;
         settle().await;
-        assert_eq!(
-            [CLUSTER, "constraints/ns/late"].map(|id| server.finalizers(id)),
-            ["gone", left]
-        );
+        assert_eq!(server.finalizers(&[CLUSTER, "constraints/ns/late"]).await, ["gone", left]);
     }
 }
 
@@ -75,10 +74,10 @@ async fn c2_a_finalizer_that_the_cache_has_not_seen() {
     for (behavior, left) in [(Original, CHILD), (Hardened, "gone")] {
         let server = start(behavior).await;
         server.lag("constraints");
-        server.apply(X, held_by(&[CHILD]));
-        server.delete(CLUSTER);
+        server.apply(X, held_by(&[CHILD])).await;
+        server.delete(CLUSTER).await;
         settle().await;
-        assert_eq!([CLUSTER, X].map(|id| server.finalizers(id)), ["gone", left]);
+        assert_eq!(server.finalizers(&[CLUSTER, X]).await, ["gone", left]);
     }
 }
 
@@ -86,11 +85,11 @@ async fn c2_a_finalizer_that_the_cache_has_not_seen() {
 async fn c3_hardened_gives_the_syncer_time_to_see_the_deletion() {
     for (behavior, left) in [(Original, "gone"), (Hardened, CHILD)] {
         let server = start(behavior).await;
-        server.apply(X, held_by(&[CHILD]));
+        server.apply(X, held_by(&[CHILD])).await;
         settle().await;
-        server.delete(CLUSTER);
+        server.delete(CLUSTER).await;
         tokio::time::sleep(timers().grace / 2).await;
-        assert_eq!(server.finalizers(X), left);
+        assert_eq!(server.finalizers(&[X]).await, [left]);
     }
 }
 
@@ -98,15 +97,15 @@ async fn c3_hardened_gives_the_syncer_time_to_see_the_deletion() {
 async fn c4_a_constraint_held_by_another_finalizer() {
     for (behavior, cluster, events) in [(Original, "gone", 1), (Hardened, PARENT, 0)] {
         let server = start(behavior).await;
-        server.apply(X, held_by(&[CHILD, "other"]));
+        server.apply(X, held_by(&[CHILD, "other"])).await;
         settle().await;
-        server.delete(CLUSTER);
+        server.delete(CLUSTER).await;
         settle().await;
-        assert_eq!([CLUSTER, X].map(|id| server.finalizers(id)), [cluster, "other"]);
-        assert_eq!(server.reasons().len(), events);
-        server.apply(X, held_by(&[]));
+        assert_eq!(server.finalizers(&[CLUSTER, X]).await, [cluster, "other"]);
+        assert_eq!(server.reasons().await.len(), events);
+        server.apply(X, held_by(&[])).await;
         settle().await;
-        assert_eq!(server.finalizers(CLUSTER), "gone");
+        assert_eq!(server.finalizers(&[CLUSTER]).await, ["gone"]);
     }
 }
 
@@ -114,29 +113,29 @@ async fn c4_a_constraint_held_by_another_finalizer() {
 async fn c5_a_name_reused_before_the_strip() {
     for (behavior, left) in [(Original, ""), (Hardened, "gone")] {
         let server = start(behavior).await;
-        server.apply(X, held_by(&[CHILD]));
+        server.apply(X, held_by(&[CHILD])).await;
         settle().await;
-        server.before("PATCH constraints", |state| {
-            state.apply(X, held_by(&[]));
-            state.apply(X, held_by(&[CHILD]));
+        server.before("PATCH constraints", |server| async move {
+            server.apply(X, held_by(&[])).await;
+            server.apply(X, held_by(&[CHILD])).await;
         });
-        server.delete(CLUSTER);
+        server.delete(CLUSTER).await;
         settle().await;
-        assert_eq!(server.finalizers(X), left);
+        assert_eq!(server.finalizers(&[X]).await, [left]);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn hardened_spares_the_constraints_of_a_successor_cluster() {
     let server = start(Hardened).await;
-    server.before("LIST constraints", |state| {
-        state.apply(CLUSTER, held_by(&[]));
-        state.apply(CLUSTER, json!({"status": {"namespaceName": "ns"}}));
-        state.apply(X, held_by(&[CHILD]));
+    server.before("LIST constraints", |server| async move {
+        server.apply(CLUSTER, held_by(&[])).await;
+        server.apply(CLUSTER, json!({"status": {"namespaceName": "ns"}})).await;
+        server.apply(X, held_by(&[CHILD])).await;
     });
-    server.delete(CLUSTER);
+    server.delete(CLUSTER).await;
     settle().await;
-    assert_eq!([CLUSTER, X].map(|id| server.finalizers(id)), [PARENT, CHILD]);
+    assert_eq!(server.finalizers(&[CLUSTER, X]).await, [PARENT, CHILD]);
     assert_eq!(server.count("DELETE"), 0);
 }
 
@@ -144,11 +143,11 @@ async fn hardened_spares_the_constraints_of_a_successor_cluster() {
 async fn a_namespace_name_that_is_a_path_is_reported_and_never_sent() {
     for behavior in [Original, Hardened] {
         let server = start(behavior).await;
-        server.apply(CLUSTER, json!({"status": {"namespaceName": "../ns"}}));
-        server.delete(CLUSTER);
+        server.apply(CLUSTER, json!({"status": {"namespaceName": "../ns"}})).await;
+        server.delete(CLUSTER).await;
         settle().await;
-        assert_eq!(server.finalizers(CLUSTER), PARENT);
-        assert_eq!(server.reasons(), ["ReconcilingError"]);
+        assert_eq!(server.finalizers(&[CLUSTER]).await, [PARENT]);
+        assert_eq!(server.reasons().await, ["ReconcilingError"]);
         assert_eq!(server.count("DELETE"), 0);
     }
 }

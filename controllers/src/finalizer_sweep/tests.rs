@@ -1,8 +1,6 @@
-use serde_json::json;
-
 use super::{Config, run};
 use crate::Behavior::{Hardened, Original};
-use crate::testing::{Server, held_by, settle, timers};
+use crate::testing::{TestServer, held_by, settle, timers};
 
 const MLA: &str = "kubermatic.k8c.io/mla";
 const BINDING: &str = "userprojectbindings//a";
@@ -15,12 +13,12 @@ fn config(kind: &str) -> Config {
 async fn only_the_original_sorts_the_remaining_finalizers() {
     for (behavior, left) in [(Original, "a,z"), (Hardened, "z,a,z")] {
         let config = Config { behavior, ..Config::default() };
-        let server = Server::new(config.crds());
-        server.apply(BINDING, held_by(&["z", MLA, "a", MLA, "z"]));
-        server.apply("secrets/ns/a", held_by(&[MLA]));
+        let server = TestServer::new(config.crds()).await;
+        server.apply(BINDING, held_by(&["z", MLA, "a", MLA, "z"])).await;
+        server.apply("secrets/ns/a", held_by(&[MLA])).await;
         tokio::spawn(run(server.client(), config));
         settle().await;
-        assert_eq!([BINDING, "secrets/ns/a"].map(|id| server.finalizers(id)), [left, MLA]);
+        assert_eq!(server.finalizers(&[BINDING, "secrets/ns/a"]).await, [left, MLA]);
     }
 }
 
@@ -28,57 +26,61 @@ async fn only_the_original_sorts_the_remaining_finalizers() {
 async fn a_finalizer_added_meanwhile_survives() {
     for behavior in [Original, Hardened] {
         let config = Config { behavior, ..Config::default() };
-        let server = Server::new(config.crds());
-        server.apply(BINDING, held_by(&[MLA]));
-        server.before("PATCH", |state| state.apply(BINDING, held_by(&[MLA, "new"])));
+        let server = TestServer::new(config.crds()).await;
+        server.apply(BINDING, held_by(&[MLA])).await;
+        server.before("PATCH", |server| async move {
+            server.apply(BINDING, held_by(&[MLA, "new"])).await
+        });
         tokio::spawn(run(server.client(), config));
         settle().await;
-        assert_eq!(server.finalizers(BINDING), "new");
+        assert_eq!(server.finalizers(&[BINDING]).await, ["new"]);
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn each_carrier_on_every_page_takes_one_write() {
-    let server = Server::new(vec![]);
-    for index in 0..1200 {
-        server.apply(&format!("configmaps/ns/{index}"), held_by(&[MLA]));
+async fn each_object_on_every_page_takes_one_write() {
+    let server = TestServer::new(vec![]).await;
+    let ids: Vec<_> = (0..1200).map(|index| format!("configmaps/ns/{index}")).collect();
+    for id in &ids {
+        server.apply(id, held_by(&[MLA])).await;
     }
     tokio::spawn(run(server.client(), config("cm")));
     settle().await;
     assert_eq!((server.count("LIST"), server.count("PATCH")), (3, 1200));
-    assert!((0..1200).all(|index| server.finalizers(&format!("configmaps/ns/{index}")).is_empty()));
+    for id in &ids {
+        assert_eq!(server.finalizers(&[id]).await, [""]);
+    }
 }
 
 #[tokio::test(start_paused = true)]
 async fn it_outlives_its_crd() {
     let config = config("userprojectbindings");
-    let crd = json!(config.crds()[0]);
-    let server = Server::new(config.crds());
+    let crd = config.crds().remove(0);
+    let server = TestServer::new(config.crds()).await;
     tokio::spawn(run(server.client(), config));
     settle().await;
-    server.delete("customresourcedefinitions//userprojectbindings.kubermatic.k8c.io");
+    server.delete("customresourcedefinitions//userprojectbindings.kubermatic.k8c.io").await;
     settle().await;
-    server.state().install(&crd);
-    server.apply(BINDING, held_by(&[MLA]));
+    server.install(&crd).await;
+    server.apply(BINDING, held_by(&[MLA])).await;
     tokio::time::sleep(timers().revisit).await;
-    assert_eq!(server.finalizers(BINDING), "");
+    assert_eq!(server.finalizers(&[BINDING]).await, [""]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn kinds_resolve_as_in_kubectl() {
     for kind in ["ConfigMap", "configmaps", "CM", "cm.v1", "configmap.", "configmaps.v1."] {
-        let server = Server::new(vec![]);
-        server.apply("configmaps/ns/a", held_by(&[MLA]));
+        let server = TestServer::new(vec![]).await;
+        server.apply("configmaps/ns/a", held_by(&[MLA])).await;
         tokio::spawn(run(server.client(), config(kind)));
         settle().await;
-        assert_eq!(server.finalizers("configmaps/ns/a"), "", "{kind}");
+        assert_eq!(server.finalizers(&["configmaps/ns/a"]).await, [""], "{kind}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn bad_options_fail_with_their_cause() {
-    let server = Server::new(vec![]);
-    server.state().serve("events.k8s.io/v1", "Event", "events", true);
+    let server = TestServer::new(vec![]).await;
     let error = async |config| run(server.client(), config).await.unwrap_err().to_string();
     assert_eq!(
         error(config("Event")).await,
@@ -96,15 +98,15 @@ async fn bad_options_fail_with_their_cause() {
 
 #[tokio::test(start_paused = true)]
 async fn discovery_waits_for_the_server_but_not_for_an_unrelated_api() {
-    let server = Server::new(vec![]);
-    server.apply("configmaps/ns/a", held_by(&[MLA]));
+    let server = TestServer::new(vec![]).await;
+    server.apply("configmaps/ns/a", held_by(&[MLA])).await;
     server.refuse("DISCOVER", 500);
     tokio::spawn(run(server.client(), config("cm")));
     settle().await;
     server.heal();
     server.refuse("DISCOVER apps/v1", 503);
     settle().await;
-    assert_eq!(server.finalizers("configmaps/ns/a"), "");
+    assert_eq!(server.finalizers(&["configmaps/ns/a"]).await, [""]);
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn it_takes_thousands_of_documents() {
 }
 
 #[test]
-fn a_bad_object_is_named_with_its_fault() {
+fn a_bad_object_is_named_with_what_is_wrong() {
     let good = "{apiVersion: v1, kind: Secret, metadata: {name: a}}";
     for (bad, problem) in [
         ("just text".to_owned(), "is not a mapping"),
@@ -36,11 +36,11 @@ fn a_bad_object_is_named_with_its_fault() {
         (good.replace("v1", "../v1"), r#"has an invalid apiVersion: "../v1""#),
         ("{kind: List, items: 1}".to_owned(), "is a List whose items are not a sequence"),
         (
-            crd("v1").to_string().replace(r#""storage":true"#, r#""storage":false"#),
+            json!(crd("v1")).to_string().replace(r#""storage":true"#, r#""storage":false"#),
             "is a CRD, scaledobjects.keda.sh, with no storage version",
         ),
         (
-            crd("v1").to_string().replace("scaledobjects.keda.sh", "x.keda.sh"),
+            json!(crd("v1")).to_string().replace("scaledobjects.keda.sh", "x.keda.sh"),
             r#"is a CRD named "x.keda.sh" that defines scaledobjects.keda.sh"#,
         ),
     ] {

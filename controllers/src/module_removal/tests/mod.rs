@@ -2,12 +2,13 @@ mod manifest;
 mod races;
 mod upstream_table;
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
 use super::{Config, FINALIZER, Manifest, Strategy, run};
 use crate::Behavior;
-use crate::testing::{Server, settle, timers};
+use crate::testing::{TestServer, settle, timers};
 
 const KEDA: &str = "kedas/kyma-system/default";
 const DEPLOYMENT: &str = "deployments/kyma-system/operator";
@@ -15,8 +16,9 @@ const CRD: &str = "customresourcedefinitions//scaledobjects.keda.sh";
 const SERVICE: &str = "services/kyma-system/operator";
 const INSTANCE: &str = "scaledobjects/shop/web";
 
-fn crd(version: &str) -> Value {
-    json!({
+fn crd(version: &str) -> CustomResourceDefinition {
+    let schema = json!({"openAPIV3Schema": {"type": "object"}});
+    let crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": "scaledobjects.keda.sh"},
@@ -24,9 +26,10 @@ fn crd(version: &str) -> Value {
             "group": "keda.sh",
             "names": {"kind": "ScaledObject", "plural": "scaledobjects"},
             "scope": "Namespaced",
-            "versions": [{"name": version, "served": true, "storage": true}],
+            "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
         },
-    })
+    });
+    serde_json::from_value(crd).unwrap()
 }
 
 /// A module of a Deployment, a CRD and a Service.
@@ -34,42 +37,54 @@ fn config(behavior: Behavior, strategy: Strategy) -> Config {
     let metadata = json!({"name": "operator", "namespace": "kyma-system"});
     let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata});
     let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata});
-    let yaml = format!("{deployment}\n---\n{}\n---\n{service}", crd("v1alpha1"));
+    let yaml = format!("{deployment}\n---\n{}\n---\n{service}", json!(crd("v1alpha1")));
     Config { behavior, strategy, timers: timers(), manifest: Manifest::parse(&yaml).unwrap() }
 }
 
 /// A cluster with the module installed, and a running controller that has initialised its Keda.
-async fn start(config: Config) -> (Server, JoinHandle<()>) {
-    let server = Server::new(config.crds());
-    server.state().install(&crd("v1alpha1"));
-    [DEPLOYMENT, SERVICE, KEDA].iter().for_each(|id| server.apply(id, json!({})));
+async fn start(config: Config) -> (TestServer, JoinHandle<()>) {
+    let server = TestServer::new(config.crds()).await;
+    server.install(&crd("v1alpha1")).await;
+    let labels = json!({"app": "operator"});
+    let pod = json!({"containers": [{"name": "operator", "image": "keda"}]});
+    let template = json!({"metadata": {"labels": labels}, "spec": pod});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": template});
+    server.apply(DEPLOYMENT, json!({"spec": spec})).await;
+    server.apply(SERVICE, json!({"spec": {"ports": [{"port": 443}]}})).await;
+    server.apply(KEDA, json!({})).await;
     let controller = tokio::spawn(run(server.client(), config));
     settle().await;
-    assert_eq!(server.finalizers(KEDA), FINALIZER);
-    assert_eq!(status(&server, KEDA), "Processing Installed=Unknown Initialized");
+    assert_eq!(server.finalizers(&[KEDA]).await, [FINALIZER]);
+    assert_eq!(status(&server, KEDA).await, "Processing Installed=Unknown Initialized");
     (server, controller)
 }
 
-async fn delete_keda(server: &Server) {
-    server.delete(KEDA);
+async fn delete_keda(server: &TestServer) {
+    server.delete(KEDA).await;
     settle().await;
 }
 
-fn remaining(server: &Server) -> Vec<&'static str> {
+async fn remaining(server: &TestServer) -> Vec<&'static str> {
     let all = [KEDA, DEPLOYMENT, CRD, SERVICE, INSTANCE];
-    all.into_iter().filter(|id| server.get(id).is_some()).collect()
+    let states = server.finalizers(&all).await;
+    all.into_iter().zip(states).filter_map(|(id, state)| (state != "gone").then_some(id)).collect()
 }
 
-fn last_condition(server: &Server, id: &str) -> Value {
-    server.get(id).unwrap()["status"]["conditions"].as_array().unwrap().last().unwrap().clone()
+async fn last_condition(server: &TestServer, id: &str) -> Value {
+    server.get(id).await.unwrap().data["status"]["conditions"]
+        .as_array()
+        .unwrap()
+        .last()
+        .unwrap()
+        .clone()
 }
 
-fn status(server: &Server, id: &str) -> String {
-    let (keda, last) = (server.get(id).unwrap(), last_condition(server, id));
-    let (state, kind) = (&keda["status"]["state"], &last["type"]);
+async fn status(server: &TestServer, id: &str) -> String {
+    let (keda, last) = (server.get(id).await.unwrap(), last_condition(server, id).await);
+    let (state, kind) = (&keda.data["status"]["state"], &last["type"]);
     format!("{state} {kind}={} {}", last["status"], last["reason"]).replace('"', "")
 }
 
-fn message(server: &Server, id: &str) -> String {
-    last_condition(server, id)["message"].as_str().unwrap().to_owned()
+async fn message(server: &TestServer, id: &str) -> String {
+    last_condition(server, id).await["message"].as_str().unwrap().to_owned()
 }

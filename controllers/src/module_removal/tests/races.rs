@@ -1,5 +1,7 @@
 //! Each race in both behaviours, and the hardened behaviour's other decisions.
 
+use std::time::Duration;
+
 use super::*;
 use crate::Behavior::{Hardened, Original};
 use crate::module_removal::decide::outlives;
@@ -10,9 +12,11 @@ use crate::testing::held_by;
 async fn k1_an_instance_created_after_the_check_is_lost_in_both_behaviours() {
     for behavior in [Original, Hardened] {
         let (server, _) = start(config(behavior, Strategy::Safe)).await;
-        server.before(&format!("DELETE {CRD}"), |state| state.apply(INSTANCE, json!({})));
+        server.before(&format!("DELETE {CRD}"), |server| async move {
+            server.apply(INSTANCE, json!({})).await
+        });
         delete_keda(&server).await;
-        assert_eq!(remaining(&server), [""; 0]);
+        assert_eq!(remaining(&server).await, [""; 0]);
     }
 }
 
@@ -21,13 +25,17 @@ async fn k2_a_late_instance_needs_its_operator() {
     for (behavior, operator) in [(Original, "gone"), (Hardened, "")] {
         let (server, _) = start(config(behavior, Strategy::Safe)).await;
         let held = held_by(&["finalizer.keda.sh"]);
-        server.before(&format!("DELETE {CRD}"), |state| state.apply(INSTANCE, held));
+        server.before(&format!("DELETE {CRD}"), |server| async move {
+            server.apply(INSTANCE, held).await
+        });
         delete_keda(&server).await;
-        assert_eq!(status(&server, KEDA), "Warning Deleted=False DeletionErr");
-        assert_eq!(server.finalizers(DEPLOYMENT), operator);
-        server.apply(INSTANCE, held_by(&[]));
+        assert_eq!(status(&server, KEDA).await, "Warning Deleted=False DeletionErr");
+        assert_eq!(server.finalizers(&[DEPLOYMENT]).await, [operator]);
+        server.apply(INSTANCE, held_by(&[])).await;
+        // The API server looks for the remaining instances of a deleted CRD every 5 s.
+        tokio::time::sleep(Duration::from_secs(5)).await;
         settle().await;
-        assert_eq!(remaining(&server), [""; 0]);
+        assert_eq!(remaining(&server).await, [""; 0]);
     }
 }
 
@@ -35,14 +43,14 @@ async fn k2_a_late_instance_needs_its_operator() {
 async fn k3_a_restart_after_the_crds_have_gone() {
     for (behavior, keda) in [(Original, FINALIZER), (Hardened, "gone")] {
         let (server, controller) = start(config(behavior, Strategy::Safe)).await;
-        server.before(&format!("DELETE {SERVICE}"), move |_| controller.abort());
+        server.before(&format!("DELETE {SERVICE}"), |_| async move { controller.abort() });
         delete_keda(&server).await;
         tokio::spawn(run(server.client(), config(behavior, Strategy::Safe)));
         settle().await;
-        assert_eq!(server.finalizers(KEDA), keda);
+        assert_eq!(server.finalizers(&[KEDA]).await, [keda]);
         if behavior == Original {
             let no_match = r#"no match for kind "ScaledObject" in version "keda.sh/v1alpha1""#;
-            assert_eq!(message(&server, KEDA), no_match);
+            assert_eq!(message(&server, KEDA).await, no_match);
         }
     }
 }
@@ -51,11 +59,15 @@ async fn k3_a_restart_after_the_crds_have_gone() {
 async fn k4_the_managers_own_lease() {
     for (behavior, own) in [(Original, "gone"), (Hardened, "")] {
         let (server, _) = start(config(behavior, Strategy::Safe)).await;
-        let leases = ["4123c01c.operator.kyma-project.io", "operator.keda.sh"]
-            .map(|name| format!("leases/kyma-system/{name}"));
-        leases.iter().for_each(|id| server.apply(id, json!({})));
+        let leases = [
+            "leases/kyma-system/4123c01c.operator.kyma-project.io",
+            "leases/kyma-system/operator.keda.sh",
+        ];
+        for id in leases {
+            server.apply(id, json!({})).await;
+        }
         delete_keda(&server).await;
-        assert_eq!(leases.map(|id| server.finalizers(&id)), [own, "gone"]);
+        assert_eq!(server.finalizers(&leases).await, [own, "gone"]);
     }
 }
 
@@ -63,16 +75,19 @@ async fn k4_the_managers_own_lease() {
 async fn k5_a_module_object_held_by_a_finalizer() {
     for (behavior, left) in [(Original, &[SERVICE][..]), (Hardened, &[KEDA, SERVICE])] {
         let (server, _) = start(config(behavior, Strategy::Safe)).await;
-        server.apply(SERVICE, held_by(&["other"]));
+        server.apply(SERVICE, held_by(&["example.com/other"])).await;
         delete_keda(&server).await;
-        assert_eq!(remaining(&server), left);
+        assert_eq!(remaining(&server).await, left);
         if behavior == Hardened {
-            assert_eq!(status(&server, KEDA), "Deleting Deleted=Unknown Deletion");
-            assert_eq!(message(&server, KEDA), "waiting for Service kyma-system/operator to go");
+            assert_eq!(status(&server, KEDA).await, "Deleting Deleted=Unknown Deletion");
+            assert_eq!(
+                message(&server, KEDA).await,
+                "waiting for Service kyma-system/operator to go"
+            );
         }
-        server.apply(SERVICE, held_by(&[]));
+        server.apply(SERVICE, held_by(&[])).await;
         settle().await;
-        assert_eq!(remaining(&server), [""; 0]);
+        assert_eq!(remaining(&server).await, [""; 0]);
     }
 }
 
@@ -80,14 +95,17 @@ async fn k5_a_module_object_held_by_a_finalizer() {
 async fn k6_two_kedas_and_a_stale_cache() {
     for (behavior, second) in [(Original, "True"), (Hardened, "False")] {
         let config = config(behavior, Strategy::Safe);
-        let server = Server::new(config.crds());
+        let server = TestServer::new(config.crds()).await;
         let kedas = ["kedas/ns/a", "kedas/ns/b"];
-        kedas.iter().for_each(|id| server.apply(id, json!({})));
+        for id in kedas {
+            server.apply(id, json!({})).await;
+        }
         server.lag("kedas");
         tokio::spawn(run(server.client(), config));
         settle().await;
-        let served = kedas.map(|id| server.get(id).unwrap()["status"]["served"].clone());
-        assert_eq!(served, ["True", second]);
+        for (id, served) in kedas.into_iter().zip(["True", second]) {
+            assert_eq!(server.get(id).await.unwrap().data["status"]["served"], served);
+        }
     }
 }
 
@@ -106,8 +124,8 @@ async fn a_failed_check_blocks_removal() {
         let (server, _) = start(config(behavior, Strategy::Safe)).await;
         server.refuse("LIST scaledobjects", 403);
         delete_keda(&server).await;
-        assert_eq!(status(&server, KEDA), "Warning Deleted=False DeletionErr");
-        assert_eq!(message(&server, KEDA), "cannot list scaledobjects: refused (HTTP 403)");
+        assert_eq!(status(&server, KEDA).await, "Warning Deleted=False DeletionErr");
+        assert_eq!(message(&server, KEDA).await, "cannot list scaledobjects: refused (HTTP 403)");
         assert_eq!(server.count("DELETE"), 0);
     }
 }
@@ -115,20 +133,28 @@ async fn a_failed_check_blocks_removal() {
 #[tokio::test(start_paused = true)]
 async fn hardened_counts_instances_of_a_crd_installed_at_another_version() {
     let (server, _) = start(config(Hardened, Strategy::Safe)).await;
-    server.delete(CRD);
-    server.state().install(&crd("v2"));
-    (0..501).for_each(|index| server.apply(&format!("{INSTANCE}-{index}"), json!({})));
+    server.delete(CRD).await;
+    settle().await;
+    server.install(&crd("v2")).await;
+    for index in 0..501 {
+        server.apply(&format!("{INSTANCE}-{index}"), json!({})).await;
+    }
     delete_keda(&server).await;
-    assert_eq!(message(&server, KEDA), "501 instances of scaledobjects.keda.sh remain");
+    assert_eq!(message(&server, KEDA).await, "501 instances of scaledobjects.keda.sh remain");
 }
 
 #[tokio::test(start_paused = true)]
 async fn hardened_lists_kedas_once_for_any_number_of_duplicates() {
     let (server, _) = start(config(Hardened, Strategy::Safe)).await;
     let lists = server.count("LIST kedas");
-    (0..50).for_each(|index| server.apply(&format!("kedas/ns/{index}"), json!({})));
+    for index in 0..50 {
+        server.apply(&format!("kedas/ns/{index}"), json!({})).await;
+    }
     settle().await;
-    assert_eq!(server.reasons().iter().filter(|reason| *reason == "KedaDuplicated").count(), 50);
+    assert_eq!(
+        server.reasons().await.iter().filter(|reason| *reason == "KedaDuplicated").count(),
+        50
+    );
     assert_eq!(server.count("LIST kedas"), lists);
 }
 

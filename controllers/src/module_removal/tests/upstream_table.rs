@@ -19,8 +19,8 @@ async fn removal(strategy: Strategy, left: &[&str]) {
     for behavior in [Original, Hardened] {
         let (server, _) = start(config(behavior, strategy)).await;
         delete_keda(&server).await;
-        assert_eq!(remaining(&server), left, "{behavior:?}");
-        assert_eq!(server.reasons(), ["Initialized", "Deletion", "Deleted"], "{behavior:?}");
+        assert_eq!(remaining(&server).await, left, "{behavior:?}");
+        assert_eq!(server.reasons().await, ["Initialized", "Deletion", "Deleted"], "{behavior:?}");
     }
 }
 
@@ -29,13 +29,13 @@ async fn no_deleted_condition_writes_the_status_and_requeues() {
     for behavior in [Original, Hardened] {
         assert_eq!(step(&deleting(json!([])), behavior), Some(Step::Record(Outcome::Started)));
         let (server, _) = start(config(behavior, Strategy::Safe)).await;
-        server.before("LIST scaledobjects", |state| {
-            let status = &state.objects[KEDA]["status"];
+        server.before("LIST scaledobjects", |server| async move {
+            let status = &server.get(KEDA).await.unwrap().data["status"];
             assert_eq!(status["state"], "Deleting");
             assert_eq!(status["conditions"][1]["status"], "Unknown");
         });
         delete_keda(&server).await;
-        assert_eq!(server.finalizers(KEDA), "gone");
+        assert_eq!(server.finalizers(&[KEDA]).await, ["gone"]);
     }
 }
 
@@ -67,18 +67,18 @@ async fn empty_strategy_name_with_one_instance_is_blocked() {
     assert!(serde_json::from_value::<Strategy>(json!("")).is_err());
     for behavior in [Original, Hardened] {
         let (server, _) = start(config(behavior, Strategy::default())).await;
-        server.apply(INSTANCE, json!({}));
+        server.apply(INSTANCE, json!({})).await;
         delete_keda(&server).await;
         assert_eq!(server.count("DELETE"), 0);
-        assert_eq!(status(&server, KEDA), "Warning Deleted=False DeletionErr");
-        assert_eq!(message(&server, KEDA), "1 instance of scaledobjects.keda.sh remains");
-        let blocked = server.get(KEDA);
+        assert_eq!(status(&server, KEDA).await, "Warning Deleted=False DeletionErr");
+        assert_eq!(message(&server, KEDA).await, "1 instance of scaledobjects.keda.sh remains");
+        let blocked = server.get(KEDA).await;
         settle().await;
-        assert_eq!(server.get(KEDA), blocked);
-        assert_eq!(server.reasons(), ["Initialized", "Deletion", "DeletionErr"]);
-        server.delete(INSTANCE);
+        assert_eq!(server.get(KEDA).await, blocked);
+        assert_eq!(server.reasons().await, ["Initialized", "Deletion", "DeletionErr"]);
+        server.delete(INSTANCE).await;
         settle().await;
-        assert_eq!(remaining(&server), [""; 0]);
+        assert_eq!(remaining(&server).await, [""; 0]);
     }
 }
 
@@ -90,9 +90,9 @@ async fn two_objects_lacking_a_kind_fail_with_both_errors() {
         let manifest = Manifest { objects: ["a", "b"].map(kindless).into() };
         let (server, _) = start(Config { manifest, ..config(behavior, Strategy::Cascade) }).await;
         delete_keda(&server).await;
-        assert_eq!(status(&server, KEDA), "Error Deleted=False DeletionErr");
+        assert_eq!(status(&server, KEDA).await, "Error Deleted=False DeletionErr");
         assert_eq!(
-            message(&server, KEDA),
+            message(&server, KEDA).await,
             "cannot delete \"a\": it has no kind\ncannot delete \"b\": it has no kind"
         );
     }
@@ -104,9 +104,9 @@ async fn deleted_true_with_an_empty_manifest_removes_the_finalizer() {
         let manifest = Manifest::parse("").unwrap();
         let (server, _) = start(Config { manifest, ..config(behavior, Strategy::Safe) }).await;
         let conditions = json!([{"type": "Deleted", "status": "True"}]);
-        server.apply(KEDA, json!({"status": {"conditions": conditions}}));
+        server.apply(KEDA, json!({"status": {"conditions": conditions}})).await;
         delete_keda(&server).await;
-        assert_eq!(remaining(&server), [DEPLOYMENT, CRD, SERVICE]);
+        assert_eq!(remaining(&server).await, [DEPLOYMENT, CRD, SERVICE]);
     }
 }
 
@@ -114,7 +114,7 @@ async fn deleted_true_with_an_empty_manifest_removes_the_finalizer() {
 async fn served_empty_without_a_served_peer_is_served() {
     for behavior in [Original, Hardened] {
         let (server, _) = start(config(behavior, Strategy::Safe)).await;
-        assert_eq!(server.get(KEDA).unwrap()["status"]["served"], "True");
+        assert_eq!(server.get(KEDA).await.unwrap().data["status"]["served"], "True");
     }
 }
 
@@ -123,11 +123,11 @@ async fn served_empty_with_a_served_peer_is_a_duplicate() {
     for behavior in [Original, Hardened] {
         let (server, _) = start(config(behavior, Strategy::Safe)).await;
         let second = "kedas/a/second";
-        server.apply(second, json!({}));
+        server.apply(second, json!({})).await;
         settle().await;
-        assert_eq!(server.get(second).unwrap()["status"]["served"], "False");
-        assert_eq!(status(&server, second), "Error Installed=False KedaDuplicated");
-        assert!(message(&server, second).contains("kyma-system/default"));
-        assert_eq!(server.finalizers(second), "");
+        assert_eq!(server.get(second).await.unwrap().data["status"]["served"], "False");
+        assert_eq!(status(&server, second).await, "Error Installed=False KedaDuplicated");
+        assert!(message(&server, second).await.contains("kyma-system/default"));
+        assert_eq!(server.finalizers(&[second]).await, [""]);
     }
 }

@@ -6,7 +6,7 @@ use tokio::task::JoinHandle;
 
 use super::{Config, FINALIZER, run};
 use crate::Behavior::{self, Hardened, Original};
-use crate::testing::{Server, held_by, settle, timers};
+use crate::testing::{TestServer, held_by, settle, timers};
 
 const A: &str = "shoots/ns/a";
 const B: &str = "shoots/ns/b";
@@ -24,31 +24,37 @@ fn audit(name: Option<&str>) -> Value {
     json!({"spec": {"kubernetes": {"kubeAPIServer": {"auditConfig": config}}}})
 }
 
-fn spawn(server: &Server, behavior: Behavior) -> JoinHandle<()> {
+fn spawn(server: &TestServer, behavior: Behavior) -> JoinHandle<()> {
     tokio::spawn(run(server.client(), Config { behavior, timers: timers() }))
 }
 
 /// A namespace with two Secrets and a ConfigMap.
-fn cluster() -> Server {
-    let server = Server::new(Config::default().crds());
-    [S, T, POLICY].iter().for_each(|id| server.apply(id, json!({})));
+async fn cluster() -> TestServer {
+    let server = TestServer::new(Config::default().crds()).await;
+    for id in [S, T, POLICY] {
+        server.apply(id, json!({})).await;
+    }
     server
 }
 
 /// Applies the changes to a namespace under a running controller, and settles.
-async fn start(behavior: Behavior, changes: &[(&str, Value)]) -> Server {
-    let server = cluster();
+async fn start(behavior: Behavior, changes: &[(&str, Value)]) -> TestServer {
+    let server = cluster().await;
     spawn(&server, behavior);
     settle().await;
-    changes.iter().for_each(|(id, patch)| server.apply(id, patch.clone()));
+    for (id, patch) in changes {
+        server.apply(id, patch.clone()).await;
+    }
     settle().await;
     server
 }
 
-fn protected(server: &Server) -> Vec<&'static str> {
-    [A, B, S, T, POLICY]
-        .into_iter()
-        .filter(|id| server.finalizers(id).contains(FINALIZER))
+async fn protected(server: &TestServer) -> Vec<&'static str> {
+    let all = [A, B, S, T, POLICY];
+    let finalizers = server.finalizers(&all).await;
+    all.into_iter()
+        .zip(finalizers)
+        .filter_map(|(id, list)| list.contains(FINALIZER).then_some(id))
         .collect()
 }
 
