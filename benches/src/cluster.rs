@@ -17,7 +17,7 @@ use crate::Result;
 const AT_ONCE: usize = 16;
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
-/// An administrator's hold on a simulated or a real cluster.
+/// An administrator's client for a simulated or a real cluster.
 #[derive(Clone)]
 pub struct Cluster(pub Client);
 
@@ -27,7 +27,7 @@ impl Cluster {
         Ok(Self(Self::config(kubeconfig).await?.try_into()?))
     }
 
-    /// What a kubeconfig for a loopback server says.
+    /// Reads the kubeconfig of a loopback server, ignoring any proxy.
     pub async fn config(kubeconfig: &Path) -> Result<Config> {
         let mut config =
             Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &Default::default())
@@ -36,7 +36,7 @@ impl Cluster {
         Ok(config)
     }
 
-    /// Sends JSON, which for `PATCH` is a merge patch. A refusal is an error.
+    /// Sends JSON, which for `PATCH` is a merge patch. An API error is an `Err`.
     pub async fn call(&self, method: Method, path: &str, body: &Value) -> Result<Value> {
         let media_type = if method == Method::PATCH {
             "application/merge-patch+json"
@@ -54,7 +54,7 @@ impl Cluster {
         self.call(Method::GET, path, &Value::Null).await
     }
 
-    /// Creates an object, whose kind's plural is its name and an `s`. Returns it with its path.
+    /// Creates an object, and returns it with its path. The plural must be the kind plus `s`.
     pub async fn create(&self, object: &Value) -> Result<(Value, String)> {
         let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         let root = if text("/apiVersion") == "v1" { "api" } else { "apis" };

@@ -12,7 +12,7 @@ pub use self::{
     simulated::{Requests, Simulated},
 };
 
-/// The `finale` command's own, so that the figures hold for it.
+/// The same allocator as the `finale` command, so that the figures apply to it.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -21,7 +21,7 @@ const BYSTANDER: &str = "example.com/bystander";
 /// How many children there are for each parent, or Shoots for each Secret.
 const FAN: usize = 10;
 
-/// A sort of work, for a given number of objects.
+/// A kind of workload, which can be run with any number of objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Load {
     /// Apps, spread over a tenth as many deleting Clusters. A quarter have a second finalizer.
@@ -58,7 +58,7 @@ impl Load {
     }
 }
 
-/// A load that is in place.
+/// A load whose objects have been created.
 pub struct Workload {
     /// How many finalizers its controller has to add or remove.
     pub finalizer_changes: usize,
@@ -93,7 +93,7 @@ impl Workload {
         }
     }
 
-    /// [`Load::ReferenceProtection`] with its [`shoots`](Self::shoots) still to come.
+    /// Prepares [`Load::ReferenceProtection`], but leaves its [`shoots`](Self::shoots) to the caller.
     pub async fn awaiting_shoots(cluster: &Cluster, count: usize) -> Result<Self> {
         let mut workload = Self::new(Load::ReferenceProtection, count);
         workload.secrets(cluster).await?;
@@ -171,7 +171,7 @@ impl Workload {
         self.count.div_ceil(FAN)
     }
 
-    /// A parent for each object, at random, and an object for each parent.
+    /// Pairs each object with a random parent, so that every parent has at least one object.
     fn assign(&mut self) -> Vec<(usize, usize)> {
         let parents = self.parents();
         let parent =

@@ -62,11 +62,11 @@ impl Drop for Process {
 
 /// A `finale serve`, which is stopped when dropped.
 pub struct Served {
-    /// It leads straight to the API server, past the relay that `serve` puts before a real one.
+    /// Points at the API server itself, and not at the proxy that `serve` puts before a real one.
     pub kubeconfig: PathBuf,
     /// The process of `finale serve`.
     pub process: Process,
-    /// For any files that go with it.
+    /// A temporary folder for configs and logs.
     pub folder: TempDir,
 }
 

@@ -24,14 +24,14 @@ pub type Requests = BTreeMap<&'static str, usize>;
 /// An empty simulated cluster on a paused clock, so that only work takes time.
 pub struct Simulated {
     cluster: Cluster,
-    /// The controller's, which counts its requests.
+    /// The controller's client, which counts its requests.
     client: Client,
     requests: Arc<Mutex<Requests>>,
     runtime: Runtime,
 }
 
 impl Simulated {
-    /// Starts one.
+    /// Starts the cluster and its runtime.
     pub fn new() -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_time()
@@ -42,7 +42,7 @@ impl Simulated {
             let (server, requests) = (Simulator::start().client(), requests.clone());
             let cluster = Cluster(server.clone());
             let counting = tower::service_fn(move |request: http::Request<Body>| {
-                // kube names each request so, as `list` or `list_metadata`.
+                // kube tags each request with the name of the call, such as `list_metadata`.
                 let name = request.extensions().get::<&str>().copied().unwrap_or("discover");
                 if let verb = name.split('_').next().unwrap_or(name)
                     && verb != "watch"

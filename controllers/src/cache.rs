@@ -44,7 +44,7 @@ impl<T: Observed> Cache<T> {
             failures: 0,
             failed: false,
         };
-        reflector.tell(CacheState::Listing);
+        reflector.report(CacheState::Listing);
         let keys = stream::unfold(reflector, |mut reflector| async move {
             Some((stream::iter(reflector.step().await), reflector))
         });
@@ -52,7 +52,7 @@ impl<T: Observed> Cache<T> {
     }
 
     pub(crate) async fn synced(&self) {
-        // An error means that the stream has been dropped, and the caller is about to be.
+        // This fails only if the watch stream was dropped, which means that the controller is ending.
         let _ = self.0.clone().wait_for(Option::is_some).await;
     }
 
@@ -117,7 +117,7 @@ impl<T: Observed, F: Fn(Option<&T>, Option<&T>) -> Option<Key>> Reflector<T, F> 
             }
             Event::InitDone => {
                 let listed = std::mem::take(&mut self.relisted);
-                self.tell(CacheState::Synced);
+                self.report(CacheState::Synced);
                 return self.replace(listed);
             }
             Event::Apply(wire) => return self.update(Arc::new(T::observe(wire)), true),
@@ -128,7 +128,7 @@ impl<T: Observed, F: Fn(Option<&T>, Option<&T>) -> Option<Key>> Reflector<T, F> 
 
     fn update(&mut self, object: Arc<T>, exists: bool) -> Vec<Key> {
         if std::mem::take(&mut self.failures) > 0 {
-            self.tell(CacheState::Synced);
+            self.report(CacheState::Synced);
         }
         let key = &object.meta().key;
         let mut old = None;
@@ -158,8 +158,8 @@ impl<T: Observed, F: Fn(Option<&T>, Option<&T>) -> Option<Key>> Reflector<T, F> 
         format!("{}.{}", resource.plural, resource.group).trim_end_matches('.').to_owned()
     }
 
-    fn tell(&self, state: CacheState) {
-        progress::tell(Progress::Cache { resource: &self.resource(), state });
+    fn report(&self, state: CacheState) {
+        progress::report(Progress::Cache { resource: &self.resource(), state });
     }
 
     fn recover(&mut self, error: &watcher::Error) -> Vec<Key> {
@@ -167,20 +167,21 @@ impl<T: Observed, F: Fn(Option<&T>, Option<&T>) -> Option<Key>> Reflector<T, F> 
         self.failed = true;
         let kind = &self.collection.resource().kind;
         match error {
-            // The watcher would go on resuming from a version of the old definition's objects.
+            // The CRD is gone. Start a new watcher, since this one would resume from a resource
+            // version of the old CRD's objects.
             InitialListFailed(cause) | WatchStartFailed(cause)
                 if status_code(cause) == Some(404) =>
             {
                 let crd = self.resource();
                 tracing::warn!(kind, "waiting for the CRD {crd} to be installed");
-                self.tell(CacheState::NotInstalled);
+                self.report(CacheState::NotInstalled);
                 self.events = events::<T>(&self.collection);
                 self.replace(Objects::new())
             }
             _ => {
                 tracing::warn!(kind, %error, "watch failed");
                 if matches!(error, InitialListFailed(_) | WatchStartFailed(_)) {
-                    self.tell(CacheState::Failing);
+                    self.report(CacheState::Failing);
                 }
                 Vec::new()
             }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::discovery;
 use crate::error::{Error, found};
 use crate::object::{Key, Meta, MetadataOnly, Observed};
-use crate::progress::{Action, tell_write};
+use crate::progress::{Action, report_write};
 
 const PAGE_SIZE: u32 = 500;
 /// How many requests one pass may have in flight.
@@ -91,7 +91,7 @@ impl Collection {
         Ok(Vec::new())
     }
 
-    /// The number of objects in all namespaces, from one page where the server counts the rest.
+    /// The number of objects in all namespaces. One page is enough if it has `remainingItemCount`.
     pub(crate) async fn count(&self) -> Result<usize, Error> {
         let mut params = ListParams::default().limit(PAGE_SIZE);
         let mut count = 0;
@@ -140,7 +140,7 @@ impl Collection {
         let api = self.api::<DynamicObject>(&key.namespace)?;
         let reply = api.replace_status(&segment(&key.name)?, &PostParams::default(), object).await;
         let written = reply.map_err(|error| self.failed("update the status of", &key, error))?;
-        tell_write(Action::UpdateStatus, &self.resource.kind, &key);
+        report_write(Action::UpdateStatus, &self.resource.kind, &key);
         Ok(written)
     }
 
@@ -149,7 +149,7 @@ impl Collection {
         self.delete_with(key, DeleteParams::default()).await
     }
 
-    /// Deletes this very object, never a successor of the same name.
+    /// Deletes with a uid precondition, so that a newer object of the same name is safe.
     pub(crate) async fn delete(&self, object: &Meta) -> Result<(), Error> {
         let same = Preconditions { uid: Some(object.uid.clone()), resource_version: None };
         self.delete_with(&object.key, DeleteParams::default().preconditions(same)).await
@@ -159,7 +159,7 @@ impl Collection {
         let api = self.api::<DynamicObject>(&key.namespace)?;
         let reply = api.delete(&segment(&key.name)?, &params).await;
         if found(reply.map_err(|error| self.failed("delete", key, error)))?.is_some() {
-            tell_write(Action::Delete, &self.resource.kind, key);
+            report_write(Action::Delete, &self.resource.kind, key);
         }
         Ok(())
     }
@@ -193,7 +193,7 @@ impl Collection {
     }
 }
 
-/// Makes a name one segment of a URL, which kube leaves to its caller.
+/// Escapes a name as one segment of a URL path. kube does not do this.
 pub(crate) fn segment(name: &str) -> Result<String, Error> {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');

@@ -39,7 +39,7 @@ impl Error {
         }
     }
 
-    /// Whether the server's complaint is about a Namespace.
+    /// Whether the API error's details name a Namespace.
     pub(crate) fn is_about_namespace(&self) -> bool {
         let Self::Request { source, .. } = self else { return false };
         let kube::Error::Api(status) = &**source else { return false };

@@ -16,7 +16,7 @@ use crate::object::Meta;
 use crate::queue::lock;
 
 const ATTEMPTS: u32 = 3;
-/// How many Events are remembered as sent. Forgetting one only repeats it.
+/// How many sent Events `emit_once` remembers. At worst, a forgotten one is emitted again.
 const REMEMBERED: usize = 16_384;
 
 /// What an Event says.

@@ -12,12 +12,12 @@ use crate::cache::Cache;
 use crate::collection::Collection;
 use crate::error::{Error, found};
 use crate::object::{Key, Meta, Observed};
-use crate::progress::{Action, tell_write};
+use crate::progress::{Action, report_write};
 
 /// Appends `finalizer`. An object that has gone is a 404.
 pub(crate) async fn add(kind: &Collection, seen: &Meta, finalizer: &str) -> Result<(), Error> {
     set(kind, seen, seen.with(finalizer)).await?;
-    tell_write(Action::AddFinalizer(finalizer), &kind.resource().kind, &seen.key);
+    report_write(Action::AddFinalizer(finalizer), &kind.resource().kind, &seen.key);
     Ok(())
 }
 
@@ -25,7 +25,7 @@ pub(crate) async fn add(kind: &Collection, seen: &Meta, finalizer: &str) -> Resu
 pub(crate) async fn remove(kind: &Collection, seen: &Meta, finalizer: &str) -> Result<(), Error> {
     match set(kind, seen, seen.without(finalizer)).await {
         Ok(()) => {
-            tell_write(Action::RemoveFinalizer(finalizer), &kind.resource().kind, &seen.key);
+            report_write(Action::RemoveFinalizer(finalizer), &kind.resource().kind, &seen.key);
             Ok(())
         }
         // Forcing a namespace away strands its held objects, which then refuse writes with a 404.

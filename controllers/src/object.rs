@@ -7,7 +7,7 @@ use kube::api::{ApiResource, DynamicObject, ObjectMeta, PartialObjectMeta};
 use kube::core::DynamicResourceScope;
 use serde::de::DeserializeOwned;
 
-/// An object's place within its kind. The namespace is empty for a cluster-scoped object.
+/// An object's namespace and name. The namespace is empty for a cluster-scoped object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Key {
     pub namespace: String,
@@ -36,7 +36,7 @@ impl fmt::Display for Key {
     }
 }
 
-/// The metadata that deletion turns on.
+/// The metadata that matters to deletion.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Meta {
     pub key: Key,

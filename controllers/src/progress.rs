@@ -1,4 +1,4 @@
-//! Tells whoever runs a controller what it is doing.
+//! Reports a controller's passes, writes and cache states to the program that runs it.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ tokio::task_local! {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Progress<'a> {
-    /// It has looked at one object or namespace.
+    /// It has reconciled one object or namespace.
     #[non_exhaustive]
     Pass {
         /// How long that took.
@@ -22,7 +22,7 @@ pub enum Progress<'a> {
         /// Whether it will have to try again.
         failed: bool,
     },
-    /// The server has accepted a write. Of the original behaviour, only some are told.
+    /// The server has accepted a write. The original behaviour reports only some of its writes.
     #[non_exhaustive]
     Write {
         /// What the write did.
@@ -34,7 +34,7 @@ pub enum Progress<'a> {
         /// The object's name.
         name: &'a str,
     },
-    /// Its cache of a kind has come into a new state, or has failed again.
+    /// Its cache of a kind has changed state, or has failed again.
     #[non_exhaustive]
     Cache {
         /// The kind, as `plural.group`.
@@ -64,12 +64,12 @@ pub enum Action<'a> {
 pub enum CacheState {
     /// Its first list has not ended.
     Listing,
-    /// It follows the server.
+    /// It is filled, and its watch is running.
     Synced,
     /// The server does not serve the kind.
     NotInstalled,
     /// A list or a watch could not be started. It is tried again within 30 seconds, and a watch
-    /// that then resumes says so only with its next event.
+    /// that then resumes is reported as `Synced` only when its next event arrives.
     Failing,
 }
 
@@ -81,10 +81,10 @@ pub async fn with_progress<F: Future>(
     LISTENER.scope(Box::new(listener), controller).await
 }
 
-pub(crate) fn tell(progress: Progress<'_>) {
+pub(crate) fn report(progress: Progress<'_>) {
     let _ = LISTENER.try_with(|listener| listener(progress));
 }
 
-pub(crate) fn tell_write(action: Action<'_>, kind: &str, key: &Key) {
-    tell(Progress::Write { action, kind, namespace: &key.namespace, name: &key.name });
+pub(crate) fn report_write(action: Action<'_>, kind: &str, key: &Key) {
+    report(Progress::Write { action, kind, namespace: &key.namespace, name: &key.name });
 }

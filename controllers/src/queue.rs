@@ -31,7 +31,7 @@ pub(crate) enum Next {
     After(Duration),
     /// After the key's backoff, as if the pass had failed.
     Backoff,
-    /// To see what the pass's writes did: as `Backoff`, but no later than a revisit.
+    /// After the key's backoff, but at most `Timers::revisit`. For checking the effect of a write.
     Soon,
 }
 
@@ -72,7 +72,7 @@ fn passes<R: Reconciler>(
             lock(&tickets).begin(&key);
             let began = Instant::now();
             let outcome = reconciler.pass(&key).await;
-            progress::tell(Progress::Pass { took: began.elapsed(), failed: outcome.is_err() });
+            progress::report(Progress::Pass { took: began.elapsed(), failed: outcome.is_err() });
             let next = outcome.unwrap_or_else(|error| {
                 tracing::warn!(%key, %error, "pass failed");
                 Next::Backoff
@@ -87,18 +87,18 @@ fn passes<R: Reconciler>(
         .boxed()
 }
 
-/// Locks state that no panic can leave half-changed.
+/// Locks a mutex and ignores poisoning, for state that a panic cannot leave inconsistent.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Tickets {
     store: Writer<Ticket>,
-    open: BTreeMap<Key, Standing>,
+    open: BTreeMap<Key, KeyState>,
 }
 
 #[derive(Default)]
-struct Standing {
+struct KeyState {
     triggered: bool,
     failures: u32,
 }
@@ -107,33 +107,33 @@ impl Tickets {
     fn trigger(&mut self, key: Key) -> ObjectRef<Ticket> {
         let ticket = Ticket::new(&key);
         let request = ObjectRef::from_obj(&ticket);
-        let standing = self.open.entry(key).or_insert_with(|| {
+        let state = self.open.entry(key).or_insert_with(|| {
             self.store.apply_watcher_event(&Event::Apply(ticket));
-            Standing::default()
+            KeyState::default()
         });
-        standing.triggered = true;
+        state.triggered = true;
         request
     }
 
     fn begin(&mut self, key: &Key) {
-        if let Some(standing) = self.open.get_mut(key) {
-            standing.triggered = false;
+        if let Some(state) = self.open.get_mut(key) {
+            state.triggered = false;
         }
     }
 
     fn end(&mut self, key: Key, next: Next, timers: Timers) -> Action {
-        let Some(standing) = self.open.get_mut(&key) else { return Action::await_change() };
+        let Some(state) = self.open.get_mut(&key) else { return Action::await_change() };
         match next {
-            Next::Backoff => Action::requeue(timers.retry.next(&mut standing.failures)),
+            Next::Backoff => Action::requeue(timers.retry.next(&mut state.failures)),
             Next::Soon => {
-                Action::requeue(timers.retry.next(&mut standing.failures).min(timers.revisit))
+                Action::requeue(timers.retry.next(&mut state.failures).min(timers.revisit))
             }
             Next::After(delay) => {
-                standing.failures = 0;
+                state.failures = 0;
                 Action::requeue(delay)
             }
-            Next::Idle if standing.triggered => {
-                standing.failures = 0;
+            Next::Idle if state.triggered => {
+                state.failures = 0;
                 Action::await_change()
             }
             Next::Idle => {

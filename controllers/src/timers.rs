@@ -9,14 +9,14 @@ pub struct Timers {
     pub(crate) retry: Backoff,
     /// Between failed attempts to list or watch.
     pub(crate) watch: Backoff,
-    /// Between looks at something that is being waited for.
+    /// Between polls of something that a controller is waiting for.
     pub(crate) revisit: Duration,
     /// Between passes over an unchanged object, where upstream makes them.
     pub(crate) resync: Duration,
     /// For a finalizer's owner to react to a deletion, before the finalizer is stripped.
     pub(crate) grace: Duration,
-    /// The most silence to wait for before listing a busy namespace.
-    pub(crate) lull: Duration,
+    /// The longest that a busy namespace must go without a change before it is listed.
+    pub(crate) debounce: Duration,
     /// Within a pass, between attempts at one write.
     pub(crate) write_pause: Duration,
     /// Within a pass, between attempts at a whole step.
@@ -31,7 +31,7 @@ impl Default for Timers {
             revisit: Duration::from_secs(10),
             resync: Duration::from_secs(300),
             grace: Duration::from_secs(1),
-            lull: Duration::from_millis(100),
+            debounce: Duration::from_millis(100),
             write_pause: Duration::from_millis(10),
             step_pause: Duration::from_secs(1),
         }
@@ -52,7 +52,7 @@ impl Timers {
             revisit: cap(full.revisit, 1),
             resync: cap(full.resync, 1),
             grace: cap(full.grace, 2),
-            lull: cap(full.lull, 8),
+            debounce: cap(full.debounce, 8),
             write_pause: cap(full.write_pause, 40),
             step_pause: cap(full.step_pause, 20),
         }
@@ -91,12 +91,12 @@ mod tests {
     #[test]
     fn capping_shortens_every_timer_and_lengthens_none() {
         let longest = Duration::from_millis(200);
-        let Timers { retry, watch, revisit, resync, grace, lull, write_pause, step_pause } =
+        let Timers { retry, watch, revisit, resync, grace, debounce, write_pause, step_pause } =
             Timers::capped(longest);
         for timer in [retry.last, watch.last, revisit, resync, grace] {
             assert!(timer <= longest, "{timer:?}");
         }
-        assert!(lull + write_pause * 4 + step_pause * 4 <= longest / 2);
+        assert!(debounce + write_pause * 4 + step_pause * 4 <= longest / 2);
         assert_eq!(Timers::capped(Duration::MAX), Timers::default());
         assert_eq!(Timers::capped(Duration::ZERO).revisit, MILLISECOND);
     }

@@ -4,15 +4,15 @@ use std::{process::Stdio, time::Instant};
 
 use finale_benches::{Result, sibling};
 
-use crate::tally::{Tally, median};
+use crate::scorecard::{Scorecard, median};
 
 const SCENARIO: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/../scenarios/stuck-namespaces/constraints-cleaned-up.yaml"
 );
 
-pub(crate) fn measure(tally: &mut Tally) -> Result {
-    let runs = tally.size(1_000);
+pub(crate) fn measure(scorecard: &mut Scorecard) -> Result {
+    let runs = scorecard.size(1_000);
     let rate = |jobs: &str| -> Result<f64> {
         let (mut command, began) = (sibling("finale")?, Instant::now());
         command.args(["explore", SCENARIO, "--jobs", jobs, "--runs", &runs.to_string()]);
@@ -22,9 +22,9 @@ pub(crate) fn measure(tally: &mut Tally) -> Result {
         }
     };
     let rounds: Vec<_> =
-        tally.rounds(3).map(|_| Ok((rate("1")?, rate("2")?))).collect::<Result<_>>()?;
+        scorecard.rounds(3).map(|_| Ok((rate("1")?, rate("2")?))).collect::<Result<_>>()?;
     println!("       runs a second with one job and with two: {rounds:.0?}");
-    tally.judge(
+    scorecard.judge(
         "explore on two cores against one",
         median(rounds.iter().map(|(one, two)| two / one)),
         1.7..,

@@ -5,14 +5,14 @@ mod explore;
 mod plot;
 mod release;
 mod scaling;
-mod tally;
+mod scorecard;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Parser, ValueEnum};
 use finale_benches::{Load, Result};
 
-use self::tally::Tally;
+use self::scorecard::Scorecard;
 
 /// Measures each ratio within one run, and fails if a target is missed.
 #[derive(Parser)]
@@ -53,16 +53,16 @@ fn main() -> Result<ExitCode> {
         scaling::play_here(load, count)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let mut tally = Tally::new(arguments.small);
+    let mut scorecard = Scorecard::new(arguments.small);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     for part in if arguments.parts.is_empty() { Part::value_variants() } else { &arguments.parts } {
         match part {
-            Part::Release => runtime.block_on(release::contest(&mut tally))?,
-            Part::Scaling => scaling::measure(&mut tally, arguments.plot.as_deref())?,
-            Part::Churn => scaling::churn(&mut tally)?,
-            Part::Http => runtime.block_on(release::simulator_against_real(&mut tally))?,
-            Part::Explore => explore::measure(&mut tally)?,
+            Part::Release => runtime.block_on(release::compare_clients(&mut scorecard))?,
+            Part::Scaling => scaling::measure(&mut scorecard, arguments.plot.as_deref())?,
+            Part::Churn => scaling::churn(&mut scorecard)?,
+            Part::Http => runtime.block_on(release::simulator_against_real(&mut scorecard))?,
+            Part::Explore => explore::measure(&mut scorecard)?,
         }
     }
-    Ok(if tally.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if scorecard.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

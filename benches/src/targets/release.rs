@@ -1,4 +1,4 @@
-//! Who releases held objects how fast, over HTTP.
+//! Compares how fast finale-operator, kopf and a bare client remove finalizers over HTTP.
 
 use std::{
     fs,
@@ -12,32 +12,32 @@ use finale_benches::{
 
 use crate::{
     bare,
-    tally::{Tally, mebibytes, median},
+    scorecard::{Scorecard, mebibytes, median},
 };
 
 const POLL: Duration = Duration::from_millis(20);
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 const KOPF_OPERATOR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kopf/release.py");
 
-struct Arena {
+struct Testbed {
     cluster: Cluster,
     count: usize,
     served: Served,
 }
 
 /// Objects a second, and peak bytes.
-struct Score {
+struct Measurement {
     rate: f64,
     memory: u64,
 }
 
-impl Arena {
+impl Testbed {
     async fn new(backend: &str, count: usize) -> Result<Self> {
         let served = Served::start(backend)?;
-        let arena = Self { cluster: Cluster::connect(&served.kubeconfig).await?, count, served };
-        // A new server is slow at first.
-        arena.bare().await?;
-        Ok(arena)
+        let testbed = Self { cluster: Cluster::connect(&served.kubeconfig).await?, count, served };
+        // Warm up, since a new server is slow at first.
+        testbed.bare().await?;
+        Ok(testbed)
     }
 
     async fn fill(&self) -> Result<Workload> {
@@ -50,8 +50,8 @@ impl Arena {
         workload.check(&self.cluster).await.map(|()| rate)
     }
 
-    /// Its start, its discovery and its list are timed too.
-    async fn operator(&self) -> Result<Score> {
+    /// Times finale-operator, including its start-up, discovery and first list.
+    async fn operator(&self) -> Result<Measurement> {
         let config = self.served.folder.path().join("operator.yaml");
         fs::write(&config, "version: 1\ncontrollers: [{use: finalizer-sweep}]\n")?;
         self.program(
@@ -61,26 +61,26 @@ impl Arena {
         .await
     }
 
-    /// It is timed from its first release, so Python's slow start does not count against it.
-    async fn kopf(&self) -> Result<Score> {
+    /// Times kopf from its first release, so that Python's slow start does not count against it.
+    async fn kopf(&self) -> Result<Measurement> {
         let arguments = ["run", "--standalone", "--all-namespaces", "--quiet", KOPF_OPERATOR];
         self.program(Command::new("kopf").args(arguments), false).await
     }
 
-    async fn program(&self, command: &mut Command, times_start: bool) -> Result<Score> {
+    async fn program(&self, command: &mut Command, times_start: bool) -> Result<Measurement> {
         let (workload, log) = (self.fill().await?, self.served.folder.path().join("log"));
         let started = Instant::now();
         let mut process = Process::start(command, &self.served.kubeconfig, &log)?;
         let (mut began, mut left) = (started, self.count);
         while left > 0 {
-            if process.0.try_wait()?.is_some() || started.elapsed() > PATIENCE {
+            if process.0.try_wait()?.is_some() || started.elapsed() > TIMEOUT {
                 return Err(format!(
                     "{command:?} left {left} objects:\n{}",
                     fs::read_to_string(log)?
                 )
                 .into());
             }
-            // Each look costs the server something, so there are few until the end is near.
+            // Polling loads the server, so poll slowly until the end is near.
             tokio::time::sleep(if times_start && left > self.count / 4 { POLL * 5 } else { POLL })
                 .await;
             left = self.left().await?;
@@ -88,11 +88,11 @@ impl Arena {
                 began = Instant::now();
             }
         }
-        let score = Score {
+        let measurement = Measurement {
             rate: self.count as f64 / began.elapsed().as_secs_f64(),
             memory: peak_memory(process.0.id())?,
         };
-        workload.check(&self.cluster).await.map(|()| score)
+        workload.check(&self.cluster).await.map(|()| measurement)
     }
 
     async fn left(&self) -> Result<usize> {
@@ -102,12 +102,12 @@ impl Arena {
     }
 }
 
-pub(crate) async fn contest(tally: &mut Tally) -> Result {
-    let arena = Arena::new("local", tally.size(2_000)).await?;
+pub(crate) async fn compare_clients(scorecard: &mut Scorecard) -> Result {
+    let testbed = Testbed::new("local", scorecard.size(2_000)).await?;
     let mut rounds = Vec::new();
-    for _ in tally.rounds(3) {
+    for _ in scorecard.rounds(3) {
         let (bare, ours, kopf) =
-            (arena.bare().await?, arena.operator().await?, arena.kopf().await?);
+            (testbed.bare().await?, testbed.operator().await?, testbed.kopf().await?);
         let [our_memory, kopf_memory] = [ours.memory, kopf.memory].map(mebibytes);
         println!(
             "       objects a second: bare {bare:.0}, finale-operator {:.0} in {our_memory:.0} MiB, kopf {:.0} in {kopf_memory:.0} MiB",
@@ -116,21 +116,22 @@ pub(crate) async fn contest(tally: &mut Tally) -> Result {
         rounds.push([ours.rate / bare, ours.rate / kopf.rate, our_memory / kopf_memory]);
     }
     let ratio = |at: usize| median(rounds.iter().map(|round| round[at]));
-    tally.judge("finalizer-sweep's rate against the bare client's", ratio(0), 0.85..);
-    tally.judge("its rate against kopf's", ratio(1), 3.0..);
-    tally.judge("its memory against kopf's", ratio(2), ..=0.25);
+    scorecard.judge("finalizer-sweep's rate against the bare client's", ratio(0), 0.85..);
+    scorecard.judge("its rate against kopf's", ratio(1), 3.0..);
+    scorecard.judge("its memory against kopf's", ratio(2), ..=0.25);
     Ok(())
 }
 
-pub(crate) async fn simulator_against_real(tally: &mut Tally) -> Result {
-    let count = tally.size(2_000);
-    let (simulated, real) = (Arena::new("sim", count).await?, Arena::new("local", count).await?);
+pub(crate) async fn simulator_against_real(scorecard: &mut Scorecard) -> Result {
+    let count = scorecard.size(2_000);
+    let (simulated, real) =
+        (Testbed::new("sim", count).await?, Testbed::new("local", count).await?);
     let mut rounds = Vec::new();
-    for _ in tally.rounds(5) {
+    for _ in scorecard.rounds(5) {
         rounds.push((simulated.bare().await?, real.bare().await?));
     }
     println!("       patches a second, simulated and real: {rounds:.0?}");
-    tally.judge(
+    scorecard.judge(
         "the simulator against the real API server",
         median(rounds.iter().map(|(sim, real)| sim / real)),
         30.0..,

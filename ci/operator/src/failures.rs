@@ -1,4 +1,4 @@
-//! All five controllers reach the right end state, whatever befalls them in the middle of their work.
+//! All five controllers reach the right end state, even if the operator or the API server is killed midway.
 
 use std::{
     fs,
@@ -9,13 +9,13 @@ use clap::ValueEnum;
 use finale_benches::{Load, Process, Result, Workload};
 use serde_json::json;
 
-use crate::{ensure, eventually, plane::Plane, replica::Replica};
+use crate::{control_plane::ControlPlane, ensure, eventually, replica::Replica};
 
-const WRITES_BEFORE_MISHAP: usize = 50;
+const WRITES_BEFORE_DISRUPTION: usize = 50;
 const LEASE_SECONDS: u64 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Mishap {
+pub(crate) enum Disruption {
     /// The only replica gets SIGKILL, and is started again.
     Kill,
     /// The leader of two gets SIGKILL.
@@ -26,8 +26,8 @@ pub(crate) enum Mishap {
     ServerRestart,
 }
 
-pub(crate) async fn prove(mishap: Mishap, objects: usize) -> Result<String> {
-    let (mut plane, mut workloads) = (Plane::start().await?, Vec::new());
+pub(crate) async fn prove(disruption: Disruption, objects: usize) -> Result<String> {
+    let (mut plane, mut workloads) = (ControlPlane::start().await?, Vec::new());
     for load in Load::CONTROLLERS {
         workloads.push(Workload::prepare(&plane.cluster, load, objects).await?);
     }
@@ -40,7 +40,7 @@ pub(crate) async fn prove(mishap: Mishap, objects: usize) -> Result<String> {
         _ => json!({"use": load.name()}),
     };
     let mut config = json!({"version": 1, "controllers": Load::CONTROLLERS.map(entry)});
-    if mishap != Mishap::Kill {
+    if disruption != Disruption::Kill {
         config["leaderElection"] = json!({"leaseSeconds": LEASE_SECONDS});
     }
     let (path, kubeconfig) = (plane.path("operator.yaml"), plane.served.kubeconfig.clone());
@@ -48,21 +48,23 @@ pub(crate) async fn prove(mishap: Mishap, objects: usize) -> Result<String> {
     let start = |name| Replica::start(&path, &kubeconfig, name, &[]);
 
     let (mut first, mut second) = (start("first")?, None);
-    if matches!(mishap, Mishap::LeaderKilled | Mishap::LeaderStopped) {
-        first.says(r#""leading""#, 1).await?;
+    if matches!(disruption, Disruption::LeaderKilled | Disruption::LeaderStopped) {
+        first.wait_for_log(r#""leading""#, 1).await?;
         second = Some(start("second")?);
     }
-    first.says(r#""action":"#, WRITES_BEFORE_MISHAP).await?;
-    let (done, struck) = (first.writes()?.len(), Instant::now());
-    match mishap {
-        Mishap::Kill | Mishap::LeaderKilled => Process::signal(first.process.0.id(), "KILL")?,
-        Mishap::LeaderStopped => first.stop()?,
-        Mishap::ServerRestart => {
+    first.wait_for_log(r#""action":"#, WRITES_BEFORE_DISRUPTION).await?;
+    let (done, disrupted) = (first.writes()?.len(), Instant::now());
+    match disruption {
+        Disruption::Kill | Disruption::LeaderKilled => {
+            Process::signal(first.process.0.id(), "KILL")?
+        }
+        Disruption::LeaderStopped => first.stop()?,
+        Disruption::ServerRestart => {
             plane.restart_api_server(Duration::from_secs(LEASE_SECONDS)).await?;
-            first.says("no longer leading", 1).await?;
+            first.wait_for_log("no longer leading", 1).await?;
         }
     }
-    if mishap == Mishap::Kill {
+    if disruption == Disruption::Kill {
         second = Some(start("second")?);
     }
 
@@ -71,16 +73,16 @@ pub(crate) async fn prove(mishap: Mishap, objects: usize) -> Result<String> {
         let is_done = async || workload.check(&plane.cluster).await;
         eventually(Duration::from_millis(500), is_done)
             .await
-            .map_err(|cause| survivor.blame(&cause))?;
+            .map_err(|cause| survivor.error_with_log(&cause))?;
     }
-    let (took, mut later) = (struck.elapsed(), survivor.writes()?);
+    let (took, mut later) = (disrupted.elapsed(), survivor.writes()?);
     match &second {
         Some(_) => ensure(first.writes()?.last() < later.first(), "both replicas wrote at once")?,
         None => drop(later.drain(..done)),
     }
     ensure(later.len() >= 4 * objects, format!("only {} writes were left to make", later.len()))?;
     Ok(format!(
-        "struck after {done} writes; {} more reached the right end state in {took:.0?}",
+        "disrupted after {done} writes; {} more reached the right end state in {took:.0?}",
         later.len()
     ))
 }

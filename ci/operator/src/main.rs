@@ -1,7 +1,7 @@
 //! Runs `finale-operator` on a real control plane: as its ServiceAccount, and through failures.
 
+mod control_plane;
 mod failures;
-mod plane;
 mod rbac;
 mod replica;
 
@@ -13,10 +13,10 @@ use std::{
 use clap::{Parser, ValueEnum};
 use finale_benches::{Load, Result};
 
-use self::failures::Mishap;
+use self::failures::Disruption;
 
 /// Longer than the 30 s that a failed watch can wait.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Parser)]
 struct Arguments {
@@ -47,11 +47,11 @@ async fn prove(Arguments { objects, filter }: Arguments) -> Result {
             println!("{name}: {}", rbac::prove(load).await?);
         }
     }
-    for &mishap in Mishap::value_variants() {
-        if let name = format!("{mishap:?}")
+    for &disruption in Disruption::value_variants() {
+        if let name = format!("{disruption:?}")
             && name.contains(&filter)
         {
-            println!("{name}: {}", failures::prove(mishap, objects).await?);
+            println!("{name}: {}", failures::prove(disruption, objects).await?);
         }
     }
     Ok(())
@@ -62,7 +62,7 @@ async fn eventually<T>(pause: Duration, mut attempt: impl AsyncFnMut() -> Result
     let began = Instant::now();
     loop {
         match attempt().await {
-            Err(_) if began.elapsed() < PATIENCE => tokio::time::sleep(pause).await,
+            Err(_) if began.elapsed() < TIMEOUT => tokio::time::sleep(pause).await,
             outcome => return outcome,
         }
     }

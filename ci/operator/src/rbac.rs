@@ -5,23 +5,23 @@ use std::{collections::BTreeSet, fs, path::PathBuf, process::Command, time::Dura
 use finale_benches::{Cluster, Load, Result, Workload};
 use serde_json::{Value, json};
 
-use crate::{ensure, eventually, plane::Plane, replica::Replica};
+use crate::{control_plane::ControlPlane, ensure, eventually, replica::Replica};
 
 const DEPLOY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy");
 const PAUSE: Duration = Duration::from_millis(200);
 
-/// Such as `patch shoots.core.gardener.cloud`.
+/// RBAC permissions, each like `patch shoots.core.gardener.cloud`.
 type Rights = BTreeSet<String>;
 
 pub(crate) async fn prove(load: Load) -> Result<String> {
-    let mut plane = Plane::start().await?;
+    let mut plane = ControlPlane::start().await?;
     plane.restart_api_server(Duration::from_millis(200)).await?;
     let workload = Workload::prepare(&plane.cluster, load, 20).await?;
     let (config, kubeconfig) = (deploy(&plane, load)?, sign_in(&plane)?);
 
-    let mut rehearsal = Replica::start(&config, &kubeconfig, "rehearsal", &["--dry-run"])?;
-    rehearsal.says("dry run: would", 1).await?;
-    rehearsal.stop()?;
+    let mut dry_run = Replica::start(&config, &kubeconfig, "dry_run", &["--dry-run"])?;
+    dry_run.wait_for_log("dry run: would", 1).await?;
+    dry_run.stop()?;
     let writes =
         Vec::from_iter(used(&plane)?.into_iter().filter(|right| {
             !["get ", "list ", "watch "].iter().any(|verb| right.starts_with(verb))
@@ -38,14 +38,14 @@ pub(crate) async fn prove(load: Load) -> Result<String> {
         }
         _ => workload.check(&plane.cluster).await,
     };
-    eventually(PAUSE, is_done).await.map_err(|cause| replica.blame(&cause))?;
+    eventually(PAUSE, is_done).await.map_err(|cause| replica.error_with_log(&cause))?;
     add_corner_cases(&plane.cluster, load).await?;
     let granted = granted(&plane)?;
     let uses_all = async || {
         let unused = &granted - &used(&plane)?;
         ensure(unused.is_empty(), format!("these rights are not used: {unused:?}"))
     };
-    eventually(PAUSE, uses_all).await.map_err(|cause| replica.blame(&cause))?;
+    eventually(PAUSE, uses_all).await.map_err(|cause| replica.error_with_log(&cause))?;
     replica.stop()?;
     let denied = Vec::from_iter(
         plane.audit()?.into_iter().filter(|entry| entry["responseStatus"]["code"] == 403),
@@ -55,7 +55,7 @@ pub(crate) async fn prove(load: Load) -> Result<String> {
 }
 
 /// Applies an overlay with this controller alone, and returns the config as its Pods would see it.
-fn deploy(plane: &Plane, load: Load) -> Result<PathBuf> {
+fn deploy(plane: &ControlPlane, load: Load) -> Result<PathBuf> {
     ensure(
         Command::new("cp").args(["-r", DEPLOY]).arg(plane.path("deploy")).status()?.success(),
         "cannot copy deploy/",
@@ -105,7 +105,7 @@ fn deploy(plane: &Plane, load: Load) -> Result<PathBuf> {
 }
 
 /// Returns a kubeconfig with the ServiceAccount's token and namespace.
-fn sign_in(plane: &Plane) -> Result<PathBuf> {
+fn sign_in(plane: &ControlPlane) -> Result<PathBuf> {
     let token = plane.kubectl(&["-n", "finale-system", "create", "token", "finale-operator"])?;
     let mut kubeconfig: Value = serde_json::from_slice(&fs::read(&plane.served.kubeconfig)?)?;
     kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
@@ -114,7 +114,7 @@ fn sign_in(plane: &Plane) -> Result<PathBuf> {
     Ok(plane.path("account"))
 }
 
-/// The objects that call for the rights which the workload does not.
+/// Creates objects that make the controller use the rights which the workload does not need.
 async fn add_corner_cases(cluster: &Cluster, load: Load) -> Result {
     let object = |api_version: &str, kind: &str, finalizers: &[&str]| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "corner", "namespace": "default", "finalizers": finalizers}});
     match load {
@@ -141,7 +141,7 @@ fn texts(list: &Value) -> impl Iterator<Item = &str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
-fn granted(plane: &Plane) -> Result<Rights> {
+fn granted(plane: &ControlPlane) -> Result<Rights> {
     let roles: Value = serde_json::from_str(&plane.kubectl(&[
         "get",
         "roles,clusterroles",
@@ -164,7 +164,7 @@ fn granted(plane: &Plane) -> Result<Rights> {
     Ok(rights)
 }
 
-fn used(plane: &Plane) -> Result<Rights> {
+fn used(plane: &ControlPlane) -> Result<Rights> {
     let right = |entry: &Value| {
         let object = &entry["objectRef"];
         let subresource =

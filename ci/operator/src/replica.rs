@@ -29,7 +29,7 @@ impl Replica {
         Ok(Self { process: Process::start(&mut command, kubeconfig, &log)?, log })
     }
 
-    /// The times of its lines that contain `text`. They sort as text.
+    /// The timestamps of the log lines that contain `text`. They sort correctly as strings.
     pub fn times_of(&self, text: &str) -> Result<Vec<String>> {
         let log = fs::read_to_string(&self.log)?;
         let lines =
@@ -44,21 +44,24 @@ impl Replica {
         self.times_of(r#""action":"#)
     }
 
-    pub async fn says(&self, text: &str, times: usize) -> Result {
-        let has_said =
-            async || ensure(self.times_of(text)?.len() >= times, format!("it did not say {text}"));
-        eventually(Duration::from_millis(10), has_said).await.map_err(|cause| self.blame(&cause))
+    pub async fn wait_for_log(&self, text: &str, times: usize) -> Result {
+        let has_logged = async || {
+            ensure(self.times_of(text)?.len() >= times, format!("the operator did not log {text}"))
+        };
+        eventually(Duration::from_millis(10), has_logged)
+            .await
+            .map_err(|cause| self.error_with_log(&cause))
     }
 
-    /// Stops it as a kubelet would, and fails unless it ends well.
+    /// Stops it as a kubelet would, and fails unless it exits with 0.
     pub fn stop(&mut self) -> Result {
         Process::signal(self.process.0.id(), "TERM")?;
         let status = self.process.0.wait()?;
-        ensure(status.success(), self.blame(&status))
+        ensure(status.success(), self.error_with_log(&status))
     }
 
     /// An error with the end of its log.
-    pub fn blame(&self, cause: &dyn std::fmt::Display) -> finale::Error {
+    pub fn error_with_log(&self, cause: &dyn std::fmt::Display) -> finale::Error {
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         let lines = Vec::from_iter(log.lines());
         format!("{cause}\n{}", lines[lines.len().saturating_sub(5)..].join("\n")).into()

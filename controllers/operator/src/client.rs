@@ -10,9 +10,9 @@ use kube::{
 use tokio::sync::{RwLock, RwLockWriteGuard};
 use tower::{BoxError, retry::Retry, service_fn};
 
-use crate::{Error, dry_run, election::Tenure, metrics::Metrics};
+use crate::{Error, dry_run, election::Leadership, metrics::Metrics};
 
-/// Longer than a watch lasts. Without one, a connection that has silently died would hang for ever.
+/// Longer than a watch lasts. Without a timeout, a read from a dead connection would hang for ever.
 const READ_TIMEOUT: Duration = Duration::from_secs(295);
 const AGENT: &str = concat!("finale-operator/", env!("CARGO_PKG_VERSION"));
 
@@ -21,14 +21,14 @@ const AGENT: &str = concat!("finale-operator/", env!("CARGO_PKG_VERSION"));
 pub(crate) enum Writes {
     Always,
     Never,
-    During(Tenure),
+    During(Leadership),
 }
 
 #[derive(Clone)]
 pub(crate) struct Connection {
     server: Client,
     metrics: Arc<Metrics>,
-    /// Each write in flight holds a share.
+    /// Each write in flight holds a read lock, so that `pause_writes` can wait for them all.
     writing: Arc<RwLock<()>>,
 }
 
@@ -36,7 +36,7 @@ impl Connection {
     pub async fn open(metrics: Arc<Metrics>) -> Result<Self, Error> {
         let mut config = kube::Config::infer().await?;
         tracing::info!(server = %config.cluster_url, "connecting");
-        // Retries are made further up, so that each is counted and checked against `Writes`.
+        // `Self::client` does the retries, so that each is counted and checked against `Writes`.
         config.default_retry = false;
         config.read_timeout = Some(READ_TIMEOUT);
         config.headers.push((USER_AGENT, HeaderValue::from_static(AGENT)));
@@ -60,7 +60,7 @@ impl Connection {
                 let _share = connection.writing.read().await;
                 match writes {
                     Writes::Never => Ok(dry_run::answer(request)),
-                    Writes::During(tenure) if !tenure.is_current() => {
+                    Writes::During(leadership) if !leadership.is_current() => {
                         Err("this replica no longer leads".into())
                     }
                     _ => connection.send(&controller, request).await,

@@ -11,11 +11,11 @@ use serde_saphyr::Spanned;
 
 use crate::{
     Error,
-    controller::{Controller, Sort},
-    election::{self, Terms},
+    controller::{Controller, ControllerKind},
+    election::{self, LeaseConfig},
 };
 
-/// Sweeping one of these would undo a guarantee of every deletion in the cluster.
+/// Kubernetes' own finalizers. Sweeping one would break deletion across the cluster.
 const CONTROL_PLANE: [&str; 6] = [
     "orphan",
     "foregroundDeletion",
@@ -27,7 +27,7 @@ const CONTROL_PLANE: [&str; 6] = [
 
 pub(crate) struct Config {
     pub controllers: Vec<Controller>,
-    pub election: Option<Terms>,
+    pub election: Option<LeaseConfig>,
     pub log_level: tracing::Level,
 }
 
@@ -37,7 +37,7 @@ struct File {
     version: Spanned<u32>,
     controllers: Spanned<Vec<Spanned<Entry>>>,
     #[serde(default, deserialize_with = "given")]
-    leader_election: Option<Spanned<Terms>>,
+    leader_election: Option<Spanned<LeaseConfig>>,
     #[serde(default)]
     log_level: Level,
 }
@@ -74,7 +74,7 @@ enum Level {
     Debug,
 }
 
-/// A key left without a value must not read as a key left out.
+/// Keeps a key with a null value, such as a bare `leaderElection:`, from being read as absent.
 fn given<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
     input: D,
 ) -> Result<Option<T>, D::Error> {
@@ -116,8 +116,8 @@ impl File {
             }
             controllers.push(controller);
         }
-        if let Some(terms) = &self.leader_election {
-            terms.value.validate().map_err(|cause| at(terms, cause))?;
+        if let Some(settings) = &self.leader_election {
+            settings.value.validate().map_err(|cause| at(settings, cause))?;
         }
         let log_level = match self.log_level {
             Level::Error => tracing::Level::ERROR,
@@ -127,7 +127,7 @@ impl File {
         };
         Ok(Config {
             controllers,
-            election: self.leader_election.map(|terms| terms.value),
+            election: self.leader_election.map(|settings| settings.value),
             log_level,
         })
     }
@@ -135,12 +135,12 @@ impl File {
 
 impl Entry {
     fn controller(&self, folder: &Path) -> Result<Controller, String> {
-        let (sort, options): (_, &[_]) = match self.registered.as_str() {
-            "app-release" => (Sort::AppRelease, &[]),
-            "constraint-cleanup" => (Sort::ConstraintCleanup, &[]),
+        let (kind, options): (_, &[_]) = match self.registered.as_str() {
+            "app-release" => (ControllerKind::AppRelease, &[]),
+            "constraint-cleanup" => (ControllerKind::ConstraintCleanup, &[]),
             "finalizer-sweep" => (self.with.sweep()?, &["kind", "finalizer"]),
             "module-removal" => (self.with.removal(folder)?, &["manifest", "strategy"]),
-            "reference-protection" => (Sort::ReferenceProtection, &[]),
+            "reference-protection" => (ControllerKind::ReferenceProtection, &[]),
             other => {
                 return Err(format!(
                     "unknown controller {other:?}; expected one of app-release, constraint-cleanup, \
@@ -159,7 +159,7 @@ impl Entry {
         if name == election::NAME {
             return Err(format!("the name {name} is taken; choose another"));
         }
-        Ok(Controller { name, sort })
+        Ok(Controller { name, kind })
     }
 }
 
@@ -178,7 +178,7 @@ impl Options {
         all.into_iter().filter_map(|(name, is_given)| is_given.then_some(name))
     }
 
-    fn sweep(&self) -> Result<Sort, String> {
+    fn sweep(&self) -> Result<ControllerKind, String> {
         let mut config = finalizer_sweep::Config::default();
         config.kind = self.kind.clone().unwrap_or(config.kind);
         config.finalizer = self.finalizer.clone().unwrap_or(config.finalizer);
@@ -195,16 +195,16 @@ impl Options {
                 config.finalizer
             ));
         }
-        Ok(Sort::FinalizerSweep(config))
+        Ok(ControllerKind::FinalizerSweep(config))
     }
 
-    fn removal(&self, folder: &Path) -> Result<Sort, String> {
+    fn removal(&self, folder: &Path) -> Result<ControllerKind, String> {
         let path = folder
             .join(self.manifest.as_ref().ok_or("module-removal needs the option `manifest`")?);
         let manifest =
             Manifest::read(&path).map_err(|cause| format!("{}: {cause}", path.display()))?;
         let mut config = module_removal::Config::new(manifest);
         config.strategy = self.strategy.unwrap_or_default();
-        Ok(Sort::ModuleRemoval(config))
+        Ok(ControllerKind::ModuleRemoval(config))
     }
 }

@@ -13,10 +13,10 @@ const KIND_RETRY: Duration = Duration::from_secs(5);
 
 pub(crate) struct Controller {
     pub name: String,
-    pub sort: Sort,
+    pub kind: ControllerKind,
 }
 
-pub(crate) enum Sort {
+pub(crate) enum ControllerKind {
     AppRelease,
     ConstraintCleanup,
     FinalizerSweep(finalizer_sweep::Config),
@@ -28,7 +28,7 @@ impl Controller {
     /// Why the two cannot run together, if they cannot.
     pub fn clash_with(&self, other: &Self) -> Option<String> {
         let (this, that) = (&self.name, &other.name);
-        let is_sweep = |each: &Self| matches!(each.sort, Sort::FinalizerSweep(_));
+        let is_sweep = |each: &Self| matches!(each.kind, ControllerKind::FinalizerSweep(_));
         let shared = self.finalizers().into_iter().find(|name| other.finalizers().contains(name));
         match shared.filter(|_| !(is_sweep(self) && is_sweep(other))) {
             Some(finalizer) => {
@@ -40,30 +40,36 @@ impl Controller {
     }
 
     fn finalizers(&self) -> Vec<String> {
-        match &self.sort {
-            Sort::AppRelease => app_release::Config::default().finalizers(),
-            Sort::ConstraintCleanup => constraint_cleanup::Config::default().finalizers(),
-            Sort::FinalizerSweep(config) => config.finalizers(),
-            Sort::ModuleRemoval(config) => config.finalizers(),
-            Sort::ReferenceProtection => reference_protection::Config::default().finalizers(),
+        match &self.kind {
+            ControllerKind::AppRelease => app_release::Config::default().finalizers(),
+            ControllerKind::ConstraintCleanup => constraint_cleanup::Config::default().finalizers(),
+            ControllerKind::FinalizerSweep(config) => config.finalizers(),
+            ControllerKind::ModuleRemoval(config) => config.finalizers(),
+            ControllerKind::ReferenceProtection => {
+                reference_protection::Config::default().finalizers()
+            }
         }
     }
 
     /// Ends only if its options can never work in this cluster.
     pub async fn run(&self, client: Client, readiness: &Readiness) -> Result<(), Error> {
-        match &self.sort {
-            Sort::AppRelease => app_release::run(client, Default::default()).await,
-            Sort::ConstraintCleanup => constraint_cleanup::run(client, Default::default()).await,
-            Sort::FinalizerSweep(config) => self.sweep(client, config, readiness).await?,
-            Sort::ModuleRemoval(config) => module_removal::run(client, config.clone()).await,
-            Sort::ReferenceProtection => {
+        match &self.kind {
+            ControllerKind::AppRelease => app_release::run(client, Default::default()).await,
+            ControllerKind::ConstraintCleanup => {
+                constraint_cleanup::run(client, Default::default()).await
+            }
+            ControllerKind::FinalizerSweep(config) => self.sweep(client, config, readiness).await?,
+            ControllerKind::ModuleRemoval(config) => {
+                module_removal::run(client, config.clone()).await
+            }
+            ControllerKind::ReferenceProtection => {
                 reference_protection::run(client, Default::default()).await
             }
         }
         Ok(())
     }
 
-    /// The sweep gives up on a kind that is not served, which in a cluster may be installed later.
+    /// Restarts the sweep while its kind is not served, since the CRD may be installed later.
     async fn sweep(
         &self,
         client: Client,

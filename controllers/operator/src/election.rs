@@ -29,19 +29,19 @@ const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct Terms {
+pub(crate) struct LeaseConfig {
     namespace: Option<String>,
     name: String,
     lease_seconds: u64,
 }
 
-impl Default for Terms {
+impl Default for LeaseConfig {
     fn default() -> Self {
         Self { namespace: None, name: "finale-operator".to_owned(), lease_seconds: 15 }
     }
 }
 
-impl Terms {
+impl LeaseConfig {
     pub fn validate(&self) -> Result<(), String> {
         if let Some(name) = self.namespace.iter().chain([&self.name]).find(|name| !is_name(name)) {
             return Err(format!("{name:?} cannot be the name of a Lease or of its namespace"));
@@ -53,11 +53,11 @@ impl Terms {
     }
 }
 
-/// Until when this replica's hold on the Lease is certain.
+/// The time until which this replica is certain to hold the Lease.
 #[derive(Clone, Default)]
-pub(crate) struct Tenure(Arc<Mutex<Option<Instant>>>);
+pub(crate) struct Leadership(Arc<Mutex<Option<Instant>>>);
 
-impl Tenure {
+impl Leadership {
     pub fn is_current(&self) -> bool {
         self.end().is_some_and(|end| Instant::now() < end)
     }
@@ -68,38 +68,39 @@ impl Tenure {
 }
 
 pub(crate) struct Election {
-    pub tenure: Tenure,
+    pub leadership: Leadership,
     client: Client,
     namespace: String,
-    terms: Terms,
+    settings: LeaseConfig,
     identity: String,
 }
 
 impl Election {
-    pub fn new(terms: Terms, connection: &Connection) -> Self {
+    pub fn new(settings: LeaseConfig, connection: &Connection) -> Self {
         let namespace =
-            terms.namespace.as_deref().unwrap_or(connection.default_namespace()).to_owned();
-        let (tenure, lease) = (Tenure::default(), Duration::from_secs(terms.lease_seconds));
-        let shared = (connection.clone(), tenure.clone());
+            settings.namespace.as_deref().unwrap_or(connection.default_namespace()).to_owned();
+        let (leadership, lease) =
+            (Leadership::default(), Duration::from_secs(settings.lease_seconds));
+        let shared = (connection.clone(), leadership.clone());
         let service = service_fn(move |request: Request<Body>| {
-            let (connection, tenure) = shared.clone();
+            let (connection, leadership) = shared.clone();
             async move {
                 let (is_patch, sent) = (request.method() == Method::PATCH, Instant::now());
                 let reply = timeout(lease / 3, connection.send(NAME, request)).await??;
                 if is_patch && reply.status().is_success() {
-                    *tenure.end() = Some(sent + lease * 4 / 5);
+                    *leadership.end() = Some(sent + lease * 4 / 5);
                 }
                 Ok::<_, BoxError>(reply)
             }
         });
-        // A restarted container keeps its host name, and must not take up its old term.
+        // A restarted container keeps its host name, and must not pass for the previous leader.
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "finale-operator".to_owned());
         let identity = format!("{host:.63}_{:08x}", rand::random::<u32>());
-        Self { tenure, client: Client::new(service, &namespace), namespace, terms, identity }
+        Self { leadership, client: Client::new(service, &namespace), namespace, settings, identity }
     }
 
     /// Waits until this replica leads.
-    pub async fn win(&self, readiness: &Readiness) -> LeaseManager {
+    pub async fn acquire(&self, readiness: &Readiness) -> LeaseManager {
         tracing::info!(identity = self.identity, lease = self.lease(), "standing by");
         loop {
             match self.attempt(readiness).await {
@@ -115,7 +116,8 @@ impl Election {
         }
     }
 
-    /// A manager sleeps until a held Lease expires, so only a new one sees an early release.
+    /// Tries for the Lease with a new manager. An old one sleeps until a held Lease expires, and
+    /// would miss an early release.
     async fn attempt(
         &self,
         readiness: &Readiness,
@@ -123,8 +125,8 @@ impl Election {
         let manager = self.manager().await?;
         let holds = timeout(RETRY, manager.changed()).await.unwrap_or(Ok(false))?;
         readiness.clear(NAME);
-        if holds && !self.tenure.is_current() {
-            // The Lease still names this replica from a term that has lapsed.
+        if holds && !self.leadership.is_current() {
+            // The Lease still names this replica from before it stopped leading.
             manager.release().await?;
             return Ok(None);
         }
@@ -132,7 +134,7 @@ impl Election {
     }
 
     async fn manager(&self) -> Result<LeaseManager, LeaseManagerError> {
-        let Terms { name, lease_seconds, .. } = &self.terms;
+        let LeaseConfig { name, lease_seconds, .. } = &self.settings;
         LeaseManagerBuilder::new(self.client.clone(), name)
             .with_namespace(&self.namespace)
             .with_identity(&self.identity)
@@ -143,7 +145,7 @@ impl Election {
     }
 
     /// Renews the Lease, and returns once this replica can no longer be sure to lead.
-    pub async fn hold(&self, manager: LeaseManager) {
+    pub async fn renew(&self, manager: LeaseManager) {
         let renew = async {
             while let Err(error) = manager.changed().await {
                 tracing::warn!(%error, "cannot renew the Lease");
@@ -152,7 +154,7 @@ impl Election {
         };
         let lapse = async {
             self.announce().await;
-            while self.tenure.is_current() {
+            while self.leadership.is_current() {
                 sleep(POLL).await;
             }
         };
@@ -160,12 +162,12 @@ impl Election {
             () = renew => {}
             () = lapse => {}
         }
-        *self.tenure.end() = None;
+        *self.leadership.end() = None;
     }
 
     /// Lets a standby take over at once.
     pub async fn resign(&self) {
-        if self.tenure.is_current()
+        if self.leadership.is_current()
             && let Err(error) = async { self.manager().await?.release().await }.await
         {
             tracing::warn!(%error, "cannot release the Lease");
@@ -189,7 +191,7 @@ impl Election {
             api_version: Some("coordination.k8s.io/v1".to_owned()),
             kind: Some("Lease".to_owned()),
             namespace: Some(self.namespace.clone()),
-            name: Some(self.terms.name.clone()),
+            name: Some(self.settings.name.clone()),
             ..ObjectReference::default()
         };
         if let Err(error) =
@@ -200,6 +202,6 @@ impl Election {
     }
 
     fn lease(&self) -> String {
-        format!("{}/{}", self.namespace, self.terms.name)
+        format!("{}/{}", self.namespace, self.settings.name)
     }
 }

@@ -14,7 +14,7 @@ use crate::{Error, metrics::Metrics, readiness::Readiness};
 const TEXT: &str = "text/plain; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// They share the controllers' thread, so a controller that blocks it fails the liveness probe.
+/// The endpoints share the controllers' thread, so a controller that blocks it fails /healthz.
 pub(crate) async fn start(
     address: SocketAddr,
     metrics: Arc<Metrics>,
@@ -29,7 +29,7 @@ pub(crate) async fn start(
     tokio::spawn(async move {
         loop {
             let Ok((stream, _)) = listener.accept().await else {
-                // Out of file descriptors, until a connection closes.
+                // The process is out of file descriptors. Wait for a connection to close.
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             };

@@ -6,10 +6,10 @@ mod controller;
 mod dry_run;
 mod election;
 mod endpoints;
-mod journal;
 mod metrics;
 mod operator;
 mod readiness;
+mod telemetry;
 
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
 
@@ -78,7 +78,7 @@ async fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let logs = tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false);
-    // kube-runtime's span around each pass would take the place of the controller's.
+    // kube-runtime's span around each pass would hide the span that names the controller.
     let spans = filter_fn(|it| it.is_event() || it.target().starts_with(env!("CARGO_CRATE_NAME")));
     logs.with_max_level(config.log_level).with_writer(std::io::stderr).finish().with(spans).init();
     match operator::run(config, arguments.listen, arguments.dry_run).await {

@@ -1,4 +1,4 @@
-//! The operator's life: start, lead or stand by, and stop.
+//! The operator's main loop: start, lead or stand by, and stop.
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
@@ -14,9 +14,9 @@ use crate::{
     controller::Controller,
     election::{self, Election},
     endpoints,
-    journal::Journal,
     metrics::Metrics,
     readiness::Readiness,
+    telemetry::Telemetry,
 };
 
 /// Well within a Pod's default grace period of 30 s.
@@ -41,8 +41,10 @@ pub(crate) async fn run(
     let (metrics, readiness) = (Arc::new(Metrics::new()), Readiness::default());
     let connection = Connection::open(metrics.clone()).await?;
     // A dry run that took the Lease would stop the replicas that do the work.
-    let election =
-        config.election.filter(|_| !is_dry_run).map(|terms| Election::new(terms, &connection));
+    let election = config
+        .election
+        .filter(|_| !is_dry_run)
+        .map(|settings| Election::new(settings, &connection));
     endpoints::start(address, metrics.clone(), readiness.clone()).await?;
     let operator = Operator { controllers: config.controllers, connection, metrics, readiness };
 
@@ -78,10 +80,10 @@ impl Operator {
     async fn compete(&self, election: &Election) -> Result<(), Error> {
         loop {
             self.readiness.starting(election::NAME, "reading the Lease".to_owned());
-            let manager = election.win(&self.readiness).await;
+            let manager = election.acquire(&self.readiness).await;
             tokio::select! {
-                () = election.hold(manager) => tracing::warn!("no longer leading"),
-                outcome = self.lead(Writes::During(election.tenure.clone())) => return outcome,
+                () = election.renew(manager) => tracing::warn!("no longer leading"),
+                outcome = self.lead(Writes::During(election.leadership.clone())) => return outcome,
             }
             self.metrics.leader.set(0);
             self.controllers.iter().for_each(|controller| self.readiness.clear(&controller.name));
@@ -93,15 +95,15 @@ impl Operator {
         let all = self.controllers.iter().map(|controller| {
             let name = &controller.name;
             self.readiness.starting(name, "starting".to_owned());
-            let journal = Journal {
+            let telemetry = Telemetry {
                 controller: name.clone(),
                 metrics: self.metrics.clone(),
                 readiness: self.readiness.clone(),
-                rehearsed: matches!(writes, Writes::Never).then(Default::default),
+                dry_run_writes: matches!(writes, Writes::Never).then(Default::default),
             };
             let run = controller.run(self.connection.client(name, writes.clone()), &self.readiness);
-            // At this level the span names the controller whichever lines are logged.
-            with_progress(move |progress| journal.note(progress), run)
+            // An error-level span is on at every log level, so each line names its controller.
+            with_progress(move |progress| telemetry.record(progress), run)
                 .instrument(tracing::error_span!("controller", controller = name))
         });
         try_join_all(all).await.map(drop)

@@ -1,4 +1,4 @@
-//! What stands between the operator and its work.
+//! The reasons why the operator is not ready, which /readyz reports.
 
 use std::{
     collections::BTreeMap,
@@ -8,10 +8,10 @@ use std::{
 
 use finale_controllers::CacheState;
 
-/// A failing watch is tried again within 30 s, so one that has been silent for longer has resumed.
+/// A failing watch is retried within 30 s, so it has recovered if it reports no failure for longer.
 const FAILURE_LASTS: Duration = Duration::from_secs(35);
 
-/// By who is held up, and on which resource: why, and until when at most.
+/// Maps a controller's name and a resource to the reason, and to when that expires.
 type Obstacles = BTreeMap<(String, String), (String, Option<Instant>)>;
 
 #[derive(Clone, Default)]
@@ -25,7 +25,7 @@ impl Readiness {
         obstacles.iter().map(|((who, _), (why, _))| format!("{who}: {why}")).collect()
     }
 
-    /// Holds until `who` has a cache, or is cleared.
+    /// Marks `who` as not ready, until it reports on a cache or is cleared.
     pub fn starting(&self, who: &str, why: String) {
         self.lock().insert((who.to_owned(), String::new()), (why, None));
     }

@@ -56,7 +56,8 @@ pub(super) fn confirms(live: &Cluster, cached: &Cluster) -> bool {
         && step(live) == Some(Step::ReleaseApps)
 }
 
-/// Spares app-operator's own App and, when hardened, the Apps of the operator that survives.
+/// Excludes app-operator's own App. The hardened behaviour also excludes the Apps of version 0.0.0,
+/// whose app-operator outlives the Cluster.
 pub(super) fn selector(behavior: Behavior) -> &'static str {
     match behavior {
         Behavior::Hardened => {
@@ -67,7 +68,7 @@ pub(super) fn selector(behavior: Behavior) -> &'static str {
 }
 
 /// The Apps to strip, deleting or not, each with the first position of the finalizer.
-pub(super) fn carriers(apps: &[Meta]) -> Vec<(&Meta, usize)> {
+pub(super) fn with_finalizer(apps: &[Meta]) -> Vec<(&Meta, usize)> {
     let position = |app: &Meta| app.finalizers.iter().position(|name| name == CHILD_FINALIZER);
     apps.iter().filter_map(|app| Some((app, position(app)?))).collect()
 }

@@ -1,4 +1,5 @@
-//! Strips with locked patches, and releases the Cluster only after a live list shows no carrier.
+//! Removes the Apps' finalizer with guarded patches, and releases the Cluster only after a live
+//! list shows that no App has it.
 
 use super::decide::{self, Cluster, ID_LABEL, Step};
 use super::{CHILD_FINALIZER, Controller, PARENT_FINALIZER};
@@ -9,7 +10,7 @@ use crate::object::{Key, Meta};
 use crate::queue::Next;
 use crate::{Behavior, finalizer};
 
-/// One round to strip and one to check. Apps that need more are getting their finalizer back.
+/// One round to strip and one to check. If Apps need more, app-operator is re-adding its finalizer.
 const ROUNDS: u32 = 2;
 
 pub(super) async fn pass(controller: &Controller, key: &Key) -> Result<Next, Error> {
@@ -36,17 +37,19 @@ async fn release(controller: &Controller, cluster: &Cluster) -> Result<Next, Err
     let selector = decide::selector(Behavior::Hardened);
     for _ in 0..ROUNDS {
         let listed = apps.list_existing::<Meta>(&cluster.id, Some(selector)).await?;
-        let carriers = decide::carriers(&listed);
-        if carriers.is_empty() {
+        let with_finalizer = decide::with_finalizer(&listed);
+        if with_finalizer.is_empty() {
             finalizer::remove(clusters, &cluster.meta, PARENT_FINALIZER).await?;
             return Ok(Next::Idle);
         }
-        // Reading the Cluster after the list proves that nothing listed belongs to a successor.
+        // If the Cluster still exists after the list, no listed App belongs to a newer Cluster of
+        // the same name.
         let live = clusters.get::<Cluster>(&cluster.meta.key).await?;
         if !live.is_some_and(|live| decide::confirms(&live, cluster)) {
             return Ok(Next::After(timers.revisit));
         }
-        let strips = carriers.iter().map(|(app, _)| finalizer::remove(apps, app, CHILD_FINALIZER));
+        let strips =
+            with_finalizer.iter().map(|(app, _)| finalizer::remove(apps, app, CHILD_FINALIZER));
         attempt_all(strips.collect()).await?;
     }
     Ok(Next::Backoff)

@@ -49,7 +49,7 @@ async fn release(controller: &Controller, cluster: &Cluster) -> Result<(), Error
 async fn strip_apps(controller: &Controller, namespace: &str) -> Result<(), Error> {
     let selector = decide::selector(Behavior::Original);
     let apps = controller.apps.list::<Meta>(namespace, Some(selector)).await?;
-    for (app, index) in decide::carriers(&apps) {
+    for (app, index) in decide::with_finalizer(&apps) {
         let path = finalizers().with_trailing_token(index);
         let remove = PatchOperation::Remove(RemoveOperation { path });
         controller.apps.patch(&app.key, patch(vec![remove])).await?;

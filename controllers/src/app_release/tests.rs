@@ -30,10 +30,10 @@ async fn delete_cluster(server: &TestServer) -> Vec<String> {
 }
 
 #[test]
-fn carriers_are_stripped_whether_or_not_they_are_deleting() {
+fn apps_are_stripped_whether_or_not_they_are_deleting() {
     let apps =
         [meta("a", false, &[CHILD]), meta("b", true, &["x", CHILD]), meta("c", true, &["x"])];
-    assert_eq!(carriers(&apps), [(&apps[0], 0), (&apps[1], 1)]);
+    assert_eq!(with_finalizer(&apps), [(&apps[0], 0), (&apps[1], 1)]);
 }
 
 #[tokio::test(start_paused = true)]

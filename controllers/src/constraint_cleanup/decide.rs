@@ -51,7 +51,7 @@ pub(super) fn confirms(live: &Cluster, cached: &Cluster) -> bool {
         && step(live) == Some(Step::CleanUp)
 }
 
-/// The hardened behaviour's answer to a live list of Constraints.
+/// What the hardened behaviour does next, given a live list of Constraints.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Sweep<'a> {
     /// None is left, so the Cluster can go.

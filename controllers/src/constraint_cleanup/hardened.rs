@@ -26,7 +26,8 @@ pub(super) async fn act(
     if sweep == Sweep::Wait {
         return Ok(Next::After(timers.revisit));
     }
-    // Reading the Cluster after the list proves that nothing listed belongs to a successor.
+    // If the Cluster still exists after the list, no listed Constraint belongs to a newer Cluster
+    // of the same name.
     let live = clusters.get::<Cluster>(&cluster.meta.key).await?;
     let Some(live) = live.filter(|live| decide::confirms(live, cluster)) else {
         return Ok(Next::After(timers.revisit));

@@ -102,7 +102,7 @@ impl Reconciler for Controller {
             None => hardened::act(self, &cluster, step).await,
         };
         if let Err(error) = &result {
-            // To the hardened behaviour a conflict only says that another pass is due.
+            // The hardened behaviour expects conflicts and retries them, so it emits no Event.
             if self.cached_constraints.is_some() || error.code() != Some(409) {
                 let note = Note::warning("ReconcilingError", error.to_string());
                 self.events.emit_once(&cluster.meta, note).await;

@@ -102,19 +102,19 @@ pub enum Error {
 /// # Errors
 ///
 /// Fails before any write if the options do not name one served kind and a finalizer. It waits
-/// for a server that is unavailable, and outlives the kind's definition once it has started.
+/// for a server that is unavailable. Once started, it keeps running if the kind's CRD is deleted.
 pub async fn run(client: Client, config: Config) -> Result<(), Error> {
     let Config { behavior, timers, kind, finalizer } = config;
     if finalizer.is_empty() {
         return Err(Error::EmptyFinalizer);
     }
     let kind = Collection::new(&client, resolve::resolve(&client, &kind, timers).await?);
-    let (cache, carriers) = Cache::watch(&kind, timers, {
+    let (cache, changes) = Cache::watch(&kind, timers, {
         let finalizer = finalizer.clone();
         move |_, new: Option<&Meta>| new.filter(|new| new.has(&finalizer)).map(|m| m.key.clone())
     });
     let controller = Controller { kind, cache, finalizer, behavior, timers };
-    queue::run(controller, vec![carriers], behavior.workers(4), timers).await;
+    queue::run(controller, vec![changes], behavior.workers(4), timers).await;
     Ok(())
 }
 
@@ -129,9 +129,9 @@ struct Controller {
 impl Reconciler for Controller {
     async fn pass(&self, key: &Key) -> Result<Next, error::Error> {
         let Self { kind, cache, finalizer, behavior, timers } = self;
-        if let Some(carrier) = cache.get(key).filter(|object| object.has(finalizer)) {
+        if let Some(object) = cache.get(key).filter(|object| object.has(finalizer)) {
             match behavior {
-                Behavior::Hardened => finalizer::remove(kind, &carrier, finalizer).await?,
+                Behavior::Hardened => finalizer::remove(kind, &object, finalizer).await?,
                 Behavior::Original => {
                     ByName { kind, cache, timers: *timers }.try_remove(key, finalizer).await?;
                 }

@@ -10,7 +10,7 @@ use crate::collection::fan_out;
 use crate::discovery::{self, Served};
 use crate::{Timers, error};
 
-/// After this many rounds, a match stands even though some other API is still unavailable.
+/// After this many rounds of discovery, a match is accepted even if another API is unavailable.
 const ROUNDS_FOR_ALL_APIS: u32 = 3;
 
 /// `name`, `name.group` or `name.version.group`. The core group is the empty one.

@@ -44,8 +44,8 @@ pub(super) fn step(keda: &Keda, behavior: Behavior) -> Option<Step> {
     }
 }
 
-/// The Keda that serves the module or, failing that, the first that is waiting to be told.
-pub(super) fn rightful(kedas: &[Keda]) -> Option<&Keda> {
+/// The Keda that serves the module or, if none does, the first whose `status.served` is unset.
+pub(super) fn elected(kedas: &[Keda]) -> Option<&Keda> {
     let undecided = || kedas.iter().find(|keda| keda.status("served").is_empty());
     kedas.iter().find(|keda| keda.is_served()).or_else(undecided)
 }
@@ -62,16 +62,16 @@ pub(super) fn blocker(crd: &ModuleObject, count: Result<usize, Error>) -> Option
 
 /// What the original behaviour deletes, in order.
 pub(super) fn deletions(manifest: &Manifest, strategy: Strategy) -> Vec<ModuleObject> {
-    doomed(manifest, strategy).chain([MANAGER_LEASE, OPERATOR_LEASE].map(lease)).collect()
+    to_delete(manifest, strategy).chain([MANAGER_LEASE, OPERATOR_LEASE].map(lease)).collect()
 }
 
-/// What the hardened behaviour deletes. A stage starts once the one before it has gone.
+/// What the hardened behaviour deletes, in stages. Each starts once the previous one's objects have gone.
 ///
-/// The operator has to outlive the CRDs to finalize their instances, and renews its Lease until it
-/// goes.
+/// The CRDs come first, because the operator must still run to finalize their instances. Its Lease
+/// comes last, because the operator renews it for as long as it runs.
 pub(super) fn stages(manifest: &Manifest, strategy: Strategy) -> [Vec<ModuleObject>; 3] {
     let (crds, mut rest): (Vec<_>, Vec<_>) =
-        doomed(manifest, strategy).partition(|object| object.defines.is_some());
+        to_delete(manifest, strategy).partition(|object| object.defines.is_some());
     let leases = [MANAGER_LEASE, OPERATOR_LEASE].map(lease);
     rest.retain(|object| !leases.contains(object));
     [crds, rest, vec![lease(OPERATOR_LEASE)]]
@@ -86,7 +86,7 @@ pub(super) fn outlives(object: &ModuleObject, keda: &Key) -> bool {
     }
 }
 
-fn doomed(manifest: &Manifest, strategy: Strategy) -> impl Iterator<Item = ModuleObject> {
+fn to_delete(manifest: &Manifest, strategy: Strategy) -> impl Iterator<Item = ModuleObject> {
     let spares_crds = strategy == Strategy::Upstream;
     manifest.objects.iter().filter(move |object| !spares_crds || object.defines.is_none()).cloned()
 }

@@ -30,7 +30,7 @@ pub(super) async fn run(client: Client, config: Config) {
 struct Controller {
     context: Context,
     stages: [Vec<ModuleObject>; 3],
-    /// Saves each duplicate from listing all the others.
+    /// The Keda that last served the module, so that each duplicate costs a get and not a list.
     last_served: Mutex<Option<Key>>,
 }
 
@@ -69,7 +69,7 @@ impl Controller {
         Ok(())
     }
 
-    /// The Keda that serves the module. If none does, the first undecided one now will.
+    /// The Keda that serves the module. If none does, this elects the first undecided one.
     async fn served(&self) -> Result<Option<Key>, Error> {
         let kedas = &self.context.kedas;
         let last = lock(&self.last_served).clone();
@@ -79,7 +79,7 @@ impl Controller {
             return Ok(Some(key));
         }
         let all = kedas.list::<Keda>("", None).await?;
-        let Some(chosen) = decide::rightful(&all) else { return Ok(None) };
+        let Some(chosen) = decide::elected(&all) else { return Ok(None) };
         if !chosen.is_served() {
             self.context.record(chosen, &Outcome::Served).await?;
         }
@@ -100,7 +100,7 @@ impl Controller {
         })
     }
 
-    /// Works on the first stage that has not gone. `None` if it has just deleted something.
+    /// Deletes the objects of the first stage that has any left. `None` if a delete was sent.
     async fn advance(&self, keda: &Key) -> Option<Outcome> {
         if let Some(blocked) = self.check().await {
             return Some(blocked);

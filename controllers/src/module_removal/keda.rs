@@ -11,7 +11,7 @@ use crate::object::{Key, Meta, Observed};
 /// The upstream CRD refuses a longer condition message.
 const MESSAGE_LIMIT: usize = 32_768;
 
-/// Kept whole, because it is written back whole.
+/// A Keda. The whole object is kept, because updates send it back with PUT.
 #[derive(Clone, Debug)]
 pub(super) struct Keda {
     pub meta: Meta,
@@ -94,7 +94,7 @@ impl Outcome {
 }
 
 impl Keda {
-    /// A text field of the status, or nothing.
+    /// A text field of the status, or `""` if it is missing.
     pub(super) fn status(&self, field: &str) -> &str {
         self.object.data["status"][field].as_str().unwrap_or_default()
     }

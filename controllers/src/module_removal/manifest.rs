@@ -90,7 +90,7 @@ fn collect(document: &Value, objects: &mut Vec<ModuleObject>) -> Result<(), Stri
     Ok(())
 }
 
-/// As much of an object as it takes to delete it.
+/// The fields of an object that are needed to delete it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct ModuleObject {
     pub api_version: String,

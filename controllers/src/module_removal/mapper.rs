@@ -1,4 +1,4 @@
-//! Finds the URL of a manifest's object, remembering what discovery said as a Go client does.
+//! Finds the URL of a manifest's object. Like client-go's RESTMapper, it caches discovery.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -45,7 +45,7 @@ impl Mapper {
         if let Some(served) = self.at(api_version, kind).await? {
             return Ok(served);
         }
-        // The hardened behaviour takes no match to mean gone, so it has to try every version.
+        // The hardened behaviour treats `NoMatch` as "already deleted", so it must try every version.
         if self.behavior == Behavior::Hardened {
             let group = discovery::split(api_version).0;
             for other in discovery::api_versions(&self.client).await? {

@@ -16,8 +16,9 @@ pub(super) fn triggers_original(old: Option<&Shoot>, new: Option<&Shoot>) -> boo
     }
 }
 
-/// What the original behaviour releases in a pass over `this`. Other finished Shoots still hold.
-pub(super) fn unheld<'a>(
+/// What the original behaviour releases in a pass over `this`. It counts the references of other
+/// finished Shoots too, which is race G1.
+pub(super) fn unreferenced<'a>(
     this: &Shoot,
     shoots: &[Arc<Shoot>],
     kind: Kind,
@@ -50,7 +51,7 @@ pub(super) struct Plan<'a> {
     pub release_referents: Vec<(Kind, &'a Meta)>,
     pub protect_shoots: Vec<&'a Meta>,
     pub protect_referents: Vec<Protection<'a>>,
-    /// Only once every referent has been released.
+    /// To be written only after all of `release_referents` have succeeded.
     pub release_shoots: Vec<&'a Meta>,
     /// A Shoot with a referent that was deleted before it could be protected.
     pub unprotectable: Vec<(&'a Meta, Kind, &'a Meta)>,
@@ -105,7 +106,8 @@ pub(super) fn plan(namespace: &Namespace) -> Plan<'_> {
         } else if referent.deleting {
             plan.unprotectable.extend(holders.into_iter().map(|shoot| (shoot, kind, referent)));
         } else {
-            // A deleting Shoot cannot gain the finalizer, so it could vanish without a pass.
+            // A deleting Shoot cannot gain the finalizer, so it could go before its referents are
+            // released. It does not count as a holder.
             holders.retain(|shoot| !shoot.deleting || shoot.has(FINALIZER));
             if !holders.is_empty() {
                 plan.protect_referents.push(Protection { kind, referent, holders });

@@ -1,4 +1,4 @@
-//! One pass for each namespace. The caches say when to look, and live lists say what to write.
+//! Reconciles a namespace at a time. Caches only trigger a pass; writes are based on live lists.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -20,9 +20,10 @@ use crate::{Behavior, Timers, finalizer};
 
 /// A namespace up to this size is cheap enough to list at once.
 const SMALL: u32 = 32;
-/// The silence that a larger namespace waits for, and the most that it waits, for each object.
-const LULL_PER_OBJECT: Duration = Duration::from_micros(100);
-const PATIENCE_PER_OBJECT: Duration = Duration::from_millis(2);
+/// A larger namespace is listed once it has had no change for this long, times its object count.
+const DEBOUNCE_PER_OBJECT: Duration = Duration::from_micros(100);
+/// If the changes never pause, it is listed after this long, times its object count.
+const LONGEST_WAIT_PER_OBJECT: Duration = Duration::from_millis(2);
 
 pub(super) async fn run(client: &Client, timers: Timers) {
     let live = Live::new(client);
@@ -44,13 +45,13 @@ pub(super) async fn run(client: &Client, timers: Timers) {
     queue::run(controller, triggers, Behavior::Hardened.workers(5), timers).await;
 }
 
-/// The namespaces that have changed since they were last looked at, and whether a reference did.
+/// The namespaces that have changed since their last pass, each with whether a reference changed.
 #[derive(Clone, Default)]
 struct Changes(Arc<Mutex<BTreeMap<String, bool>>>);
 
 impl Changes {
     fn shoot(&self, old: Option<&Shoot>, new: Option<&Shoot>) -> Option<Key> {
-        let state = |s: &Shoot| (standing(&s.meta), s.is_finished());
+        let state = |s: &Shoot| (deletion_state(&s.meta), s.is_finished());
         let same_references = (old.into_iter().flat_map(Shoot::all_references))
             .eq(new.into_iter().flat_map(Shoot::all_references));
         let changed = !same_references || old.map(state) != new.map(state);
@@ -59,7 +60,7 @@ impl Changes {
     }
 
     fn referent(&self, old: Option<&Referent>, new: Option<&Referent>) -> Option<Key> {
-        let state = |r: &Referent| (standing(&r.meta), r.has_role);
+        let state = |r: &Referent| (deletion_state(&r.meta), r.has_role);
         let namespace = &new.or(old)?.meta.key.namespace;
         (old.map(state) != new.map(state)).then(|| self.note(namespace, false))
     }
@@ -75,7 +76,7 @@ impl Changes {
 }
 
 /// All that a plan reads from an object's metadata.
-fn standing(meta: &Meta) -> (bool, bool) {
+fn deletion_state(meta: &Meta) -> (bool, bool) {
     (meta.deleting, meta.has(FINALIZER))
 }
 
@@ -91,7 +92,7 @@ impl Reconciler for Controller {
     async fn pass(&self, key: &Key) -> Result<Next, Error> {
         let namespace = &key.name;
         // A stale cache could show a new referent as protected when it has just been released.
-        let references_changed = self.wait_for_lull(namespace).await;
+        let references_changed = self.debounce(namespace).await;
         if !references_changed {
             let cached = self.cached_view(namespace);
             let plan = decide::plan(&cached);
@@ -104,7 +105,8 @@ impl Reconciler for Controller {
             self.changes.note(namespace, true);
             return Err(error);
         }
-        // The lists may have shown something that a watch will skip, so go on until the two agree.
+        // A watch that relists can skip a state that the live lists showed, and then triggers no
+        // pass. So requeue until the caches too show nothing to write.
         Ok(Next::After(self.timers.revisit))
     }
 }
@@ -114,12 +116,12 @@ impl Controller {
     ///
     /// A pass costs as much as the namespace is large. Waiting in proportion keeps the number of
     /// passes in a burst constant, and so the whole cost linear.
-    async fn wait_for_lull(&self, namespace: &str) -> bool {
+    async fn debounce(&self, namespace: &str) -> bool {
         let mut references_changed = self.changes.take(namespace).unwrap_or_default();
         let size = u32::try_from(self.cached_view(namespace).len()).unwrap_or(u32::MAX);
-        let deadline = Instant::now() + PATIENCE_PER_OBJECT * size;
+        let deadline = Instant::now() + LONGEST_WAIT_PER_OBJECT * size;
         while size > SMALL && Instant::now() < deadline {
-            sleep((LULL_PER_OBJECT * size).min(self.timers.lull)).await;
+            sleep((DEBOUNCE_PER_OBJECT * size).min(self.timers.debounce)).await;
             let Some(more) = self.changes.take(namespace) else { break };
             references_changed |= more;
         }
@@ -135,7 +137,8 @@ impl Controller {
     }
 
     async fn converge(&self, namespace: &str) -> Result<(), Error> {
-        // Shoots come last, so that a release follows the sight of no holder as closely as it can.
+        // Shoots are listed last, which leaves the least time for a new reference to appear
+        // before its referent is released.
         let view = Namespace {
             secrets: list(&self.live.secrets, namespace).await?,
             config_maps: list(&self.live.config_maps, namespace).await?,
@@ -181,7 +184,7 @@ impl Controller {
     }
 }
 
-/// Shoots that cannot be listed may still exist, so a 404 is no proof that nothing is referred to.
+/// A 404 is an error, not an empty list: Shoots that cannot be listed may still have references.
 async fn list<T: Observed>(kind: &Collection, namespace: &str) -> Result<Vec<Arc<T>>, Error> {
     Ok(kind.list(namespace, None).await?.into_iter().map(Arc::new).collect())
 }

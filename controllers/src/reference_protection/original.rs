@@ -33,7 +33,7 @@ impl Reconciler for Controller {
         self.cached.config_maps.synced().await;
         let Some(shoot) = self.cached.shoots.get(key) else { return Ok(Next::Idle) };
         for kind in Kind::ALL {
-            self.release_unheld(&shoot, kind).await?;
+            self.release_unreferenced(&shoot, kind).await?;
         }
         let mut holds = false;
         if !shoot.is_finished() {
@@ -51,11 +51,12 @@ impl Reconciler for Controller {
 }
 
 impl Controller {
-    async fn release_unheld(&self, shoot: &Shoot, kind: Kind) -> Result<(), Error> {
+    async fn release_unreferenced(&self, shoot: &Shoot, kind: Kind) -> Result<(), Error> {
         let namespace = &shoot.meta.key.namespace;
         let referents = self.cached.of(kind).within(namespace);
-        let unheld = decide::unheld(shoot, &self.cached.shoots.within(namespace), kind, &referents);
-        let releases = unheld.iter().map(|r| release(self.live.of(kind), r));
+        let unreferenced =
+            decide::unreferenced(shoot, &self.cached.shoots.within(namespace), kind, &referents);
+        let releases = unreferenced.iter().map(|r| release(self.live.of(kind), r));
         attempt_all(releases.collect()).await
     }
 
@@ -78,7 +79,7 @@ impl Controller {
     }
 }
 
-/// Upstream ignores every 404 here, even one for a namespace that was forced away.
+/// Upstream ignores every 404 here, even one for a namespace that was force-deleted.
 async fn release(kind: &Collection, object: &Meta) -> Result<(), Error> {
     found(finalizer::remove(kind, object, FINALIZER).await).map(drop)
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::FINALIZER;
 use crate::object::{Meta, MetadataOnly, Observed};
 
-/// Held on a Shoot until its teardown has ended.
+/// Gardener keeps this finalizer on a Shoot until its teardown has ended.
 const TEARDOWN_FINALIZER: &str = "gardener";
 const ROLE_LABEL: &str = "gardener.cloud/role";
 

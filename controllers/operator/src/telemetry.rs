@@ -9,16 +9,16 @@ use finale_controllers::{Action, Progress};
 
 use crate::{metrics::Metrics, readiness::Readiness};
 
-pub(crate) struct Journal {
+pub(crate) struct Telemetry {
     pub controller: String,
     pub metrics: Arc<Metrics>,
     pub readiness: Readiness,
-    /// In a dry run, the writes logged so far. None takes effect, so each is tried again and again.
-    pub rehearsed: Option<Mutex<HashSet<String>>>,
+    /// In a dry run, the writes logged so far. Controllers repeat them, since none takes effect.
+    pub dry_run_writes: Option<Mutex<HashSet<String>>>,
 }
 
-impl Journal {
-    pub fn note(&self, progress: Progress<'_>) {
+impl Telemetry {
+    pub fn record(&self, progress: Progress<'_>) {
         let controller = || ("controller", self.controller.clone());
         match progress {
             Progress::Pass { took, failed, .. } => {
@@ -52,14 +52,14 @@ impl Journal {
             Action::Delete => ("delete", None, ["deleted an object", "would delete an object"]),
             _ => ("update-status", None, ["updated a status", "would update a status"]),
         };
-        let Some(rehearsed) = &self.rehearsed else {
+        let Some(dry_run_writes) = &self.dry_run_writes else {
             let labels = [("controller", self.controller.clone()), ("action", action.to_owned())];
             self.metrics.writes.get_or_create(&labels).inc();
             return tracing::info!(action, kind, namespace, name, finalizer, "{done}");
         };
         let write = format!("{action} {kind} {namespace} {name} {finalizer:?}");
-        if rehearsed.lock().unwrap_or_else(PoisonError::into_inner).insert(write) {
-            // Above the default level, since it is all that a dry run is for.
+        if dry_run_writes.lock().unwrap_or_else(PoisonError::into_inner).insert(write) {
+            // A warning, so that a dry run's only output shows at `logLevel: warn` too.
             tracing::warn!(action, kind, namespace, name, finalizer, "dry run: {undone}");
         }
     }

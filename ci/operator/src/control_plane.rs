@@ -12,14 +12,14 @@ use serde_json::{Value, json};
 
 use crate::{ensure, eventually};
 
-pub(crate) struct Plane {
+pub(crate) struct ControlPlane {
     pub cluster: Cluster,
-    /// The API server, once it is no longer the one that `finale serve` started.
+    /// The API server's process after a restart. `finale serve` owns the first one.
     restarted: Option<Process>,
     pub served: Served,
 }
 
-impl Plane {
+impl ControlPlane {
     pub async fn start() -> Result<Self> {
         let served = Served::start("local")?;
         Ok(Self { cluster: Cluster::connect(&served.kubeconfig).await?, restarted: None, served })
@@ -84,11 +84,11 @@ impl Plane {
         let mut command = Command::new(Path::new(&assets).join("kubectl"));
         command.args(arguments).current_dir(self.path("")).env("KUBECACHEDIR", self.path("cache"));
         let output = command.env("KUBECONFIG", &self.served.kubeconfig).output()?;
-        // A warning counts too, such as that the Pods would break the namespace's security level.
-        let complaint = String::from_utf8_lossy(&output.stderr);
+        // A warning is a failure too, such as one about the namespace's Pod Security level.
+        let stderr = String::from_utf8_lossy(&output.stderr);
         ensure(
-            output.status.success() && complaint.is_empty(),
-            format!("kubectl {arguments:?}: {complaint}"),
+            output.status.success() && stderr.is_empty(),
+            format!("kubectl {arguments:?}: {stderr}"),
         )?;
         Ok(String::from_utf8(output.stdout)?)
     }

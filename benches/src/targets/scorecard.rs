@@ -1,18 +1,18 @@
-//! Prints the figures, and keeps count of the targets.
+//! Prints the figures, and records whether a target was missed.
 
 use std::ops::RangeBounds;
 
-pub(crate) struct Tally {
+pub(crate) struct Scorecard {
     pub has_missed: bool,
     is_small: bool,
 }
 
-impl Tally {
+impl Scorecard {
     pub fn new(is_small: bool) -> Self {
         Self { has_missed: false, is_small }
     }
 
-    /// A number of objects or runs.
+    /// A number of objects or runs, scaled down under `--small`.
     pub fn size(&self, full: usize) -> usize {
         if self.is_small { full / 100 } else { full }
     }
