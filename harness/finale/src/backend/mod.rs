@@ -21,7 +21,7 @@ pub(crate) use self::{
     error::{StartError, UnsafeScenario, chain},
     listener::Listener,
 };
-use crate::{api::Request, plan::Kinds};
+use crate::{api::Request, plan::KindSource};
 
 pub(crate) const DEFAULT_K3S_IMAGE: &str = "rancher/k3s:v1.34.9-k3s1";
 
@@ -44,11 +44,11 @@ pub(crate) enum Backend {
 }
 
 impl Backend {
-    pub fn kinds(&self) -> Kinds {
+    pub fn kinds(&self) -> KindSource {
         if matches!(self, Self::Real(Real::Cluster { .. })) {
-            Kinds::Discovered
+            KindSource::Discovered
         } else {
-            Kinds::Declared
+            KindSource::Declared
         }
     }
 }

@@ -142,10 +142,10 @@ fn inspect(expectation: &Expectation, record: &ObjectRecord, object: &Object) ->
     if let Some(cel) = &expectation.cel {
         let is_secret = object.key.resource.is_secrets() && cel.text.contains("data");
         let text = if is_secret { "(an expression about a Secret's values)" } else { &cel.text };
-        match cel.holds(&[("object".to_owned(), object.value())]) {
+        match cel.is_true(&[("object".to_owned(), object.value())]) {
             Ok(true) => {}
             Ok(false) => gaps.push((text.to_owned(), format!("false of {}", outline(object)))),
-            Err(cause) => gaps.push((text.to_owned(), cause)),
+            Err(cause) => gaps.push((text.to_owned(), cause.to_string())),
         }
     }
     gaps

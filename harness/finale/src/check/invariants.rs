@@ -107,10 +107,12 @@ fn own(
     history: &History,
     catalog: &Catalog,
 ) -> Result<Vec<(u64, Failure)>, String> {
-    let target = invariant.object.resolve_in(catalog)?;
-    let resolve = |(_, objects): &(_, Reference)| objects.resolve_in(catalog);
+    let target = invariant.object.resolve_in(catalog).map_err(|cause| cause.to_string())?;
+    let resolve = |(_, objects): &(_, Reference)| {
+        objects.resolve_in(catalog).map_err(|cause| cause.to_string())
+    };
     let others: Vec<_> = invariant.with.iter().map(resolve).collect::<Result<_, _>>()?;
-    let is_relevant = |key: &Key| others.iter().any(|other| other.names(key));
+    let is_relevant = |key: &Key| others.iter().any(|other| other.matches_key(key));
     let is_member = |target: &Target, object: &Object| {
         target.includes(object) && (target.single().is_some() || history.belongs_to_run(object))
     };
@@ -138,7 +140,7 @@ fn own(
             (name.clone(), members.map(|object| object.value()).collect())
         }));
         let (name, label) = (&invariant.name, object.label());
-        let holds = invariant.cel.holds(&variables);
+        let holds = invariant.cel.is_true(&variables);
         if !holds.map_err(|cause| format!("cannot judge {name} for {label}: {cause}"))? {
             let verb = if change.removed { "removed" } else { "wrote" };
             let summary = format!("the invariant {name} broke when {by} {verb} {label}");

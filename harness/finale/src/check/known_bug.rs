@@ -47,7 +47,7 @@ impl Signatures<'_> {
             Some(key) => self
                 .history
                 .record(key)
-                .map_or(target.names(key), |record| target.includes(&record.last)),
+                .map_or(target.matches_key(key), |record| target.includes(&record.last)),
             None => target.label() == culprit.label,
         })
     }

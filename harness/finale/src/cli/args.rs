@@ -10,7 +10,7 @@ use super::{
 use crate::{
     backend::{Backend, DEFAULT_K3S_IMAGE, Real},
     explore::{Shard, Strategy},
-    scenario::shapes::Span,
+    scenario::shapes::HumanDuration,
 };
 
 /// Tests how Kubernetes controllers delete things.
@@ -165,7 +165,7 @@ pub(super) struct ExploreArgs {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    let Span(time) = text.to_owned().try_into()?;
+    let HumanDuration(time) = text.to_owned().try_into()?;
     if time.is_zero() { Err("that leaves no time to search".to_owned()) } else { Ok(time) }
 }
 

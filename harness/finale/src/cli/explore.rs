@@ -15,7 +15,7 @@ use super::{
 use crate::{
     error::ErrorKind,
     explore::{self, Budget, Exploration, Finding},
-    plan::{Kinds, Plan, registry::Registry},
+    plan::{KindSource, Plan, registry::Registry},
     report::{
         self, Error, RunReport, inert, plural,
         results::{Case, Results},
@@ -42,7 +42,7 @@ pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<ErrorKi
         console::warn("on this platform a run may not replay exactly, so shrinking may fail");
     }
     let Suite { plans, invalid: mut cases, warnings } =
-        Suite::load(&args.scenarios, |source| Plan::load(source, registry, Kinds::Declared));
+        Suite::load(&args.scenarios, |source| Plan::load(source, registry, KindSource::Declared));
     for (index, plan) in plans.iter().enumerate() {
         if interrupt::requested()
             || (args.fail_fast && cases.iter().any(|case| case.error_kind.is_some()))

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::{args::Scenarios, console, fail, reports::ReportArgs, suite::Suite};
 use crate::{
     error::ErrorKind,
-    plan::{Kinds, Plan, registry::Registry},
+    plan::{KindSource, Plan, registry::Registry},
     report::results::{Case, Results},
 };
 
@@ -19,7 +19,7 @@ pub(super) fn lint(
         return fail(ErrorKind::Input, why);
     }
     let Suite { plans, invalid: mut cases, warnings } =
-        Suite::load(scenarios, |source| Plan::load(source, registry, Kinds::Declared));
+        Suite::load(scenarios, |source| Plan::load(source, registry, KindSource::Declared));
     console::print(&format!("{} valid, {} invalid", plans.len(), cases.len()));
     cases.extend(plans.iter().map(|plan| Case { was_tried: true, ..Case::untried(plan) }));
     let (backend, took) = ("none".to_owned(), began.elapsed());

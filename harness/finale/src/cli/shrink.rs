@@ -39,16 +39,16 @@ pub(super) fn shrunk(
     spinner.tick();
     let shrunk = explore::shrink(finding, plan, (registry, super::jobs(args.jobs)), folder, place);
     spinner.finish_and_clear();
-    let Shrunk { path, text, mut report, steps, faults, reliability, orders, advice } = match shrunk
-    {
-        Ok(shrunk) => shrunk,
-        Err(InputError { message, .. }) => {
-            return (
-                as_found(format!("warning: it could not be shrunk or saved: {message}")),
-                ErrorKind::Check,
-            );
-        }
-    };
+    let Shrunk { path, text, mut report, steps, faults, reliability, held_built_in, advice } =
+        match shrunk {
+            Ok(shrunk) => shrunk,
+            Err(InputError { message, .. }) => {
+                return (
+                    as_found(format!("warning: it could not be shrunk or saved: {message}")),
+                    ErrorKind::Check,
+                );
+            }
+        };
     let size = format!("{} and {}", plural(steps as u64, "step"), plural(faults as u64, "fault"));
     let mut parts = Vec::from_iter(advice);
     if reliability.0 < reliability.1 {
@@ -57,7 +57,7 @@ pub(super) fn shrunk(
             "It fails with only {fails} of {of} timings, so a real backend may not show it."
         ));
     }
-    parts.extend(orders.as_ref().map(|name| {
+    parts.extend(held_built_in.as_ref().map(|name| {
         format!(
             "It depends on the order of the {name}'s own steps, so it plays only on the simulator."
         )
@@ -71,7 +71,10 @@ pub(super) fn shrunk(
             let command = shell_command(["run".to_owned(), path.display().to_string()]);
             let real =
                 format!("\nTo confirm it on a real API server:\n  {command} --backend local");
-            format!("Saved. To play it:\n  {command}{}", if orders.is_none() { &real } else { "" })
+            format!(
+                "Saved. To play it:\n  {command}{}",
+                if held_built_in.is_none() { &real } else { "" }
+            )
         }
     });
     let error_kind =

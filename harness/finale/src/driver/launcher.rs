@@ -15,11 +15,11 @@ use super::{link::Link, program::Berth};
 use crate::{
     gate::{Fatal, Input, Instance},
     history::ProgramRecord,
-    plan::registry::Entry,
+    plan::registry::EntryPoint,
 };
 
 pub(super) struct Launcher {
-    entries: Vec<Entry>,
+    entries: Vec<EntryPoint>,
     inputs: mpsc::Sender<Input>,
     lives: BTreeMap<usize, Life>,
     berths: BTreeMap<usize, Arc<Berth>>,
@@ -40,7 +40,7 @@ impl Drop for Life {
 }
 
 impl Launcher {
-    pub fn new(entries: Vec<Entry>, inputs: mpsc::Sender<Input>) -> Self {
+    pub fn new(entries: Vec<EntryPoint>, inputs: mpsc::Sender<Input>) -> Self {
         Self { entries, inputs, lives: BTreeMap::new(), berths: BTreeMap::new() }
     }
 
@@ -54,7 +54,7 @@ impl Launcher {
         };
         let (kill, killed) = oneshot::channel();
         let awaited = match self.entries[controller].clone() {
-            Entry::Task(task) => {
+            EntryPoint::Task(task) => {
                 thread::spawn(move || {
                     let life = async {
                         select(killed, pin!(link.clone().run(task))).await;
@@ -63,7 +63,7 @@ impl Launcher {
                 });
                 None
             }
-            Entry::Program(program) => {
+            EntryPoint::Program(program) => {
                 let berth = match self.berths.entry(controller) {
                     btree_map::Entry::Occupied(known) => Arc::clone(known.get()),
                     btree_map::Entry::Vacant(new) => match Berth::new(program) {

@@ -77,7 +77,7 @@ impl RealTime {
         let connection = Some(thread::spawn(move || block_on(connect()).unwrap_or_default()));
         let mut driver = Self {
             began: Instant::now(),
-            launcher: Launcher::new(plan.entries(), inputs.0),
+            launcher: Launcher::new(plan.entry_points(), inputs.0),
             watches: BTreeMap::new(),
             commands,
             inputs: inputs.1,

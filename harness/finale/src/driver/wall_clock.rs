@@ -10,7 +10,7 @@ use crate::{
     backend::sim::simulator_time,
     gate::{Input, Output},
     history::Teardown,
-    plan::registry::Entry,
+    plan::registry::EntryPoint,
 };
 
 pub(crate) struct WallClock {
@@ -21,7 +21,7 @@ pub(crate) struct WallClock {
 }
 
 impl WallClock {
-    pub fn new(seed: u64, entries: Vec<Entry>, gates_steps: bool) -> Self {
+    pub fn new(seed: u64, entries: Vec<EntryPoint>, gates_steps: bool) -> Self {
         let (inputs, from_controllers) = mpsc::channel();
         Self {
             began: Instant::now(),

@@ -131,7 +131,7 @@ impl Draft {
         draft
     }
 
-    pub fn text(&self) -> Result<String, String> {
+    pub fn text(&self) -> Result<String, yaml::WriteError> {
         let mut draft = self.clone();
         draft.edit_steps(|steps| {
             steps

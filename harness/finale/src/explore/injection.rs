@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    plan::{Action, Fault, Plan, Step, Tolerance},
+    plan::{Action, ExpectedErrors, Fault, Plan, Step},
     scenario::{
         fault::{Address, Effect, Side},
         step as written,
@@ -55,12 +55,15 @@ impl Injection {
                 Some(fault) => {
                     let fault =
                         Fault::read(fault, &step, &plan.participants, &mut Scope::default());
-                    Action::Arm(Box::new(Fault { is_added: true, ..fault? }))
+                    Action::Arm(Box::new(Fault {
+                        is_added: true,
+                        ..fault.map_err(|cause| cause.to_string())?
+                    }))
                 }
                 None => Action::Release(step.release.clone().unwrap_or_default()),
             };
             let (place, settles) = (plan.steps[self.phase].place.clone(), step.release.is_some());
-            Ok((position, Step { place, action, tolerance: Tolerance::None, settles }))
+            Ok((position, Step { place, action, expected_errors: ExpectedErrors::None, settles }))
         };
         self.written().into_iter().map(planned).collect()
     }

@@ -6,7 +6,7 @@ mod advice;
 mod draft;
 mod finding;
 mod injection;
-mod moves;
+mod mutator;
 mod point;
 mod reduce;
 mod search;
@@ -26,7 +26,7 @@ pub(crate) use self::{
     shrink::{Shrunk, shrink},
 };
 use self::{
-    moves::{Moves, Terrain},
+    mutator::{FaultConstraints, Mutator},
     point::Point,
     search::Search,
     trial::{Played, Reference, Signature, Trial},
@@ -111,22 +111,22 @@ pub(crate) fn explore(
             (
                 rule(plan, played, &reference),
                 reference,
-                Terrain::of(run),
+                FaultConstraints::of(run),
                 point::of(run),
                 played.warnings.clone(),
             )
         })
     });
-    let (ruling, reference, terrain, points, warnings) = match survey {
+    let (ruling, reference, constraints, points, warnings) = match survey {
         Ok(survey) => survey?,
-        Err(how) => (lost(how), Reference::default(), Terrain::default(), vec![], vec![]),
+        Err(how) => (lost(how), Reference::default(), FaultConstraints::default(), vec![], vec![]),
     };
     exploration.warnings = warnings;
     exploration.note(Trial::default(), ruling, &reference);
     if !exploration.findings.is_empty() {
         return Ok(exploration);
     }
-    let mut search = Search::new(budget.strategy, Moves { plan, terrain }, points);
+    let mut search = Search::new(budget.strategy, Mutator { plan, constraints }, points);
     let mut seeds = (budget.shard.index..).step_by(budget.shard.count as usize);
     let is_late = || budget.deadline.is_some_and(|deadline| Instant::now() >= deadline);
     while let left @ 1.. = budget.own_runs() - exploration.runs {

@@ -10,7 +10,7 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
 
 use super::{
     injection::Injection,
-    moves::{Move, Moves},
+    mutator::{Mutation, Mutator},
     point::Point,
     trial::Trial,
 };
@@ -53,7 +53,7 @@ impl Kept {
 
 pub(super) struct Search<'a> {
     strategy: Strategy,
-    moves: Moves<'a>,
+    mutator: Mutator<'a>,
     /// The undisturbed run comes first, and stays.
     kept: Vec<Kept>,
     usual: HashSet<u64>,
@@ -76,10 +76,10 @@ fn ordering(first: &Point, second: &Point) -> u64 {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(strategy: Strategy, moves: Moves<'a>, undisturbed: Vec<Point>) -> Self {
+    pub fn new(strategy: Strategy, mutator: Mutator<'a>, undisturbed: Vec<Point>) -> Self {
         let mut search = Self {
             strategy,
-            moves,
+            mutator,
             kept: Vec::new(),
             usual: undisturbed.iter().map(|point| point.id).collect(),
             writes: HashMap::new(),
@@ -118,11 +118,11 @@ impl<'a> Search<'a> {
         let points = &self.kept[0].points;
         for _ in 0..random.random_range(1..=3) {
             let Some(point) = points.choose(random) else { break };
-            let Some(&(chosen, _)) = self.moves.at(point).choose(random) else { continue };
+            let Some(&(chosen, _)) = self.mutator.at(point).choose(random) else { continue };
             let others = Vec::from_iter(points.iter().filter(|other| other.phase == point.phase));
             let until = others.choose(random).copied().filter(|other| other.id != point.id);
             let until = until.filter(|_| random.random_bool(0.5));
-            trial.injections.extend(self.moves.make(chosen, point, until, random));
+            trial.injections.extend(self.mutator.make(chosen, point, until, random));
         }
         trial
     }
@@ -154,16 +154,16 @@ impl<'a> Search<'a> {
 
     /// Faults for the first of `points`.
     fn aim_at(&self, points: &[Point], random: &mut Random) -> Vec<Injection> {
-        let (point, moves) = (&points[0], self.moves.at(&points[0]));
-        let Ok(&(chosen, _)) = moves.choose_weighted(random, |(_, weight)| *weight) else {
+        let (point, mutations) = (&points[0], self.mutator.at(&points[0]));
+        let Ok(&(chosen, _)) = mutations.choose_weighted(random, |(_, weight)| *weight) else {
             return Vec::new();
         };
         let later = points[1..].iter().take(2 * REACH).filter(|other| other.could_race(point));
         let unseen =
             Vec::from_iter(later.filter(|it| !self.orderings.contains(&ordering(it, point))));
-        let is_bounded = matches!(chosen, Move::Delay(_)) && random.random_bool(0.4);
+        let is_bounded = matches!(chosen, Mutation::Delay(_)) && random.random_bool(0.4);
         let until = unseen.choose(random).copied().filter(|_| is_bounded);
-        self.moves.make(chosen, point, until, random)
+        self.mutator.make(chosen, point, until, random)
     }
 
     /// Whether this is a write that has never succeeded under faults as mild as these.
@@ -187,7 +187,7 @@ impl<'a> Search<'a> {
         let promise = if new_writes.contains(&true) { 100.0 } else { 1.0 } / f64::from(cost);
 
         let mut racing = HashSet::<_>::from_iter(points.iter().map(|point| point.phase));
-        racing.retain(|phase| self.moves.has_racing_steps(*phase));
+        racing.retain(|phase| self.mutator.has_racing_steps(*phase));
         let weight = |(point, is_new_write): (&Point, bool)| {
             let is_racing = racing.contains(&point.phase);
             let own = match (point.by, point.verb) {

@@ -36,7 +36,7 @@ pub(crate) struct Shrunk {
     /// With how many of how many timings it fails.
     pub reliability: (usize, usize),
     /// The one of the control plane's own controllers whose steps it orders.
-    pub orders: Option<String>,
+    pub held_built_in: Option<String>,
     pub advice: Option<String>,
 }
 
@@ -114,7 +114,7 @@ pub(crate) fn shrink(
         steps: copy.steps.iter().filter(|step| !step.is_about_faults()).count(),
         faults: draft.steps().iter().filter(|step| is_fault(step)).count(),
         reliability,
-        orders: copy.orders_control_plane().map(|(by, _)| copy.name_of(by).to_owned()),
+        held_built_in: copy.fault_on_control_plane().map(|(by, _)| copy.name_of(by).to_owned()),
         advice: advice.filter(|_| finding.run > 0 || !shrinker.passing_seeds.is_empty()),
         path: shrinker.path,
     })

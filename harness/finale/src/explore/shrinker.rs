@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     input::{InputError, Source},
-    plan::{Kinds, Plan, registry::Registry},
+    plan::{KindSource, Plan, registry::Registry},
 };
 
 /// A failure is pinned once it shows with each of these seeds. A real server's timing is like none
@@ -62,7 +62,7 @@ impl Shrinker<'_> {
     }
 
     pub fn load(&self, draft: &Draft) -> Result<Plan, InputError> {
-        Plan::load(&Source::new(&self.path, &draft.text()?), self.registry, Kinds::Declared)
+        Plan::load(&Source::new(&self.path, &draft.text()?), self.registry, KindSource::Declared)
     }
 
     /// Plays `plan` with each seed, and reads each run, until `enough` says so of a reading.

@@ -35,7 +35,7 @@ pub(crate) struct ArmedFault {
 impl ArmedFault {
     /// When a hold that has caught something ends with time alone.
     fn expiry(&self) -> Option<Duration> {
-        let span = self.fault.span.or(self.fault.name.is_none().then_some(LONGEST_HOLD));
+        let span = self.fault.duration.or(self.fault.name.is_none().then_some(LONGEST_HOLD));
         Some(self.holding_since.filter(|_| !self.released)? + span?)
     }
 
@@ -158,7 +158,7 @@ impl Faults {
     }
 
     pub(super) fn downtime(&self, index: usize) -> Duration {
-        self.armed[index].fault.span.unwrap_or(DEFAULT_DOWNTIME)
+        self.armed[index].fault.duration.unwrap_or(DEFAULT_DOWNTIME)
     }
 
     fn release(&mut self, index: usize, phase: Option<usize>) {
@@ -192,7 +192,7 @@ impl Faults {
     /// The first hold that waits for everything else to come to rest.
     pub fn awaiting_rest(&self) -> Option<usize> {
         self.armed.iter().position(|armed| {
-            armed.is_holding() && armed.fault.name.is_none() && armed.fault.span.is_none()
+            armed.is_holding() && armed.fault.name.is_none() && armed.fault.duration.is_none()
         })
     }
 

@@ -67,7 +67,7 @@ impl Place {
     }
 
     pub fn error(&self, message: impl fmt::Display) -> InputError {
-        InputError::from(message.to_string()).or_at(self)
+        InputError::new(message).or_at(self)
     }
 
     /// `message` above this line and its file name, as a compiler prints an error.
@@ -102,8 +102,13 @@ pub(crate) struct InputError {
 }
 
 impl InputError {
+    /// An error with no place yet. The caller adds one with [`Self::or_at`].
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { place: None, message: message.to_string() }
+    }
+
     pub fn in_file(path: &Path, message: impl fmt::Display) -> Self {
-        Self { place: None, message: format!("{}: {message}", path.display()) }
+        Self::new(format!("{}: {message}", path.display()))
     }
 
     /// Gives the problem a place, unless it has a more exact one.
@@ -122,6 +127,15 @@ impl fmt::Display for InputError {
             Some(place) => f.write_str(&place.annotate(&self.message)),
             None => write!(f, "error: {}", self.message),
         }
+    }
+}
+
+/// Marks an error as a mistake in a scenario, so that `?` turns it into an [`InputError`].
+pub(crate) trait InvalidInput: std::error::Error {}
+
+impl<E: InvalidInput> From<E> for InputError {
+    fn from(error: E) -> Self {
+        Self::new(error)
     }
 }
 

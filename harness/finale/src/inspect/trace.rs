@@ -23,6 +23,7 @@ use crate::{
         route::Resource,
     },
     error::{ErrorKind, Failure},
+    input::InputError,
     scenario::reference::Reference,
 };
 
@@ -82,8 +83,9 @@ async fn find(reader: &Reader, object: &Reference) -> Result<Arc<Item>, Failure>
         }
         ambiguous => input(ambiguous.to_string()),
     })?;
-    let target =
-        object.resolve_from(Arc::clone(&kind), &reader.default_namespace).map_err(input)?;
+    let target = object
+        .resolve_from(Arc::clone(&kind), &reader.default_namespace)
+        .map_err(InputError::from)?;
     let key =
         target.single().ok_or_else(|| input(format!("`{object}` is a set; name one object")))?;
     let found = reader.item(&kind, key).await.map_err(|cause| {

@@ -55,8 +55,10 @@ impl Actor {
         }
         let with = bindings(&with, &["object"])?;
         let names = Vec::from_iter(with.iter().map(|(name, _)| name.as_str()).chain(["object"]));
-        let when = when.map(|when| Expression::compile(&when)?.about(&names)).transpose()?;
-        let filter = filter.map(|it| Expression::compile(&it)?.about(&["object", "oldObject"]));
+        let when =
+            when.map(|when| Expression::compile(&when)?.check_variables(&names)).transpose()?;
+        let filter =
+            filter.map(|it| Expression::compile(&it)?.check_variables(&["object", "oldObject"]));
         let mut expander = expander.rehearsing(name, &names);
         let mut rehearsal = expander.nested(&steps)?;
         rehearsal.extend(expander.nested(&cleanup)?);
@@ -90,12 +92,14 @@ impl Actor {
 pub(super) fn bindings(
     with: &BTreeMap<String, String>,
     taken: &[&str],
-) -> Result<Vec<(String, Reference)>, String> {
+) -> Result<Vec<(String, Reference)>, InputError> {
     let binding = |(name, object): (&String, &String)| {
         let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         if !is_name || taken.contains(&name.as_str()) {
-            return Err(format!("`{name}` cannot be the name of a CEL variable here"));
+            return Err(InputError::new(format!(
+                "`{name}` cannot be the name of a CEL variable here"
+            )));
         }
         Ok((name.clone(), object.parse()?))
     };

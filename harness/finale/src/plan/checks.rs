@@ -49,29 +49,26 @@ impl Checks {
                 return Err(place.error(format!("another check is called `{name}`")));
             }
             checks.push(Check::Invariant(name.clone()));
-            invariants.push(invariant(&each.value, &place).map_err(|why| place.error(why))?);
+            invariants.push(invariant(&each.value, &place).map_err(|error| error.or_at(&place))?);
         }
         let waived = scenario.waive.iter().map(|(name, reason)| {
             let place = source.at(reason.line);
             if reason.value.trim().is_empty() {
                 return Err(place.error("say why this invariant does not apply"));
             }
-            named("built-in invariant", name, &Check::WAIVABLE).map_err(|why| place.error(why))
+            find_check("built-in invariant", name, &Check::WAIVABLE, &place)
         });
         let waived: BTreeSet<_> = waived.collect::<Result<_, _>>()?;
 
         let known_bugs = scenario.known_bug.iter().flat_map(|bugs| bugs.entries());
         let known_bugs = known_bugs.map(|(bug, line)| {
             let place = source.at(line);
-            known_bug(bug, &place, &checks, expander.participants())
-                .and_then(|bug| {
-                    if waived.contains(&bug.check) {
-                        Err("this check is waived".into())
-                    } else {
-                        Ok(bug)
-                    }
-                })
-                .map_err(|why| place.error(why))
+            let bug = known_bug(bug, &place, &checks, expander.participants())?;
+            if waived.contains(&bug.check) {
+                Err(place.error("this check is waived"))
+            } else {
+                Ok(bug)
+            }
         });
         let known_bugs: Vec<_> = known_bugs.collect::<Result<_, _>>()?;
         if let Some(bugs) = scenario.known_bug.as_ref().filter(|_| known_bugs.is_empty()) {
@@ -85,7 +82,7 @@ impl Checks {
     }
 }
 
-fn invariant(written: &written::Invariant, place: &Place) -> Result<Invariant, String> {
+fn invariant(written: &written::Invariant, place: &Place) -> Result<Invariant, InputError> {
     const GIVEN: [&str; 3] = ["object", "oldObject", "by"];
     let with = bindings(&written.with, &GIVEN)?;
     let names = Vec::from_iter(with.iter().map(|(name, _)| name.as_str()).chain(GIVEN));
@@ -93,7 +90,7 @@ fn invariant(written: &written::Invariant, place: &Place) -> Result<Invariant, S
         place: place.clone(),
         name: written.name.clone(),
         object: written.object.parse()?,
-        cel: Expression::compile(&written.cel)?.about(&names)?,
+        cel: Expression::compile(&written.cel)?.check_variables(&names)?,
         with,
     })
 }
@@ -103,24 +100,33 @@ fn known_bug(
     place: &Place,
     checks: &[Check],
     participants: &[String],
-) -> Result<KnownBug, String> {
+) -> Result<KnownBug, InputError> {
     let written::KnownBug { check, object, controller } = written;
-    let check = named("check", check, checks)?;
+    let check = find_check("check", check, checks, place)?;
     match (check == Check::KeepsRunning, object, controller) {
         (true, None, Some(name)) if !participants.contains(name) => {
-            return Err(spelling::unknown("controller", name, participants));
+            return Err(place.error(spelling::unknown("controller", name, participants)));
         }
         (true, None, Some(_)) | (false, Some(_), None) => {}
-        (true, ..) => return Err("this check takes a `controller` and no `object`".into()),
-        (false, ..) => return Err("this check takes an `object` and no `controller`".into()),
+        (true, ..) => return Err(place.error("this check takes a `controller` and no `object`")),
+        (false, ..) => return Err(place.error("this check takes an `object` and no `controller`")),
     }
-    let object = object.as_ref().map(|object| object.parse()).transpose()?;
+    let object = object
+        .as_ref()
+        .map(|object| object.parse())
+        .transpose()
+        .map_err(|cause| place.error(cause))?;
     Ok(KnownBug { place: place.clone(), check, object, controller: controller.clone() })
 }
 
-fn named(sort: &str, name: &str, checks: &[Check]) -> Result<Check, String> {
+fn find_check(
+    noun: &str,
+    name: &str,
+    checks: &[Check],
+    place: &Place,
+) -> Result<Check, InputError> {
     let found = checks.iter().find(|check| check.name() == name).cloned();
     found.ok_or_else(|| {
-        spelling::unknown(sort, name, &Vec::from_iter(checks.iter().map(Check::name)))
+        place.error(spelling::unknown(noun, name, &Vec::from_iter(checks.iter().map(Check::name))))
     })
 }

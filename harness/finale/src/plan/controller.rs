@@ -11,14 +11,14 @@ use crate::{
     input::{InputError, Place, Source},
     plan::{
         BUILT_INS,
-        registry::{Entry, Registry},
+        registry::{EntryPoint, Registry},
     },
     scenario::{Scenario, controller::ControllerEntry, manifest::Manifest, shapes::At},
     util::spelling,
 };
 
 #[derive(Debug)]
-pub(crate) struct Named {
+pub(crate) struct NamedController {
     pub name: String,
     pub place: Place,
     pub controller: Controller,
@@ -27,7 +27,7 @@ pub(crate) struct Named {
     pub paths: Vec<PathBuf>,
 }
 
-impl Named {
+impl NamedController {
     pub(super) fn read(
         entry: &At<ControllerEntry>,
         source: &Arc<Source>,
@@ -49,7 +49,7 @@ impl Named {
     }
 
     pub fn is_program(&self) -> bool {
-        matches!(self.controller.entry, Entry::Program(_))
+        matches!(self.controller.entry_point, EntryPoint::Program(_))
     }
 }
 
@@ -58,7 +58,7 @@ fn registered(
     entry: &ControllerEntry,
     source: &Arc<Source>,
     registry: &Registry,
-) -> Result<Named, InputError> {
+) -> Result<NamedController, InputError> {
     let (place, name) = (source.at(name.line), name.value.clone());
     let factory = registry.get(&name).ok_or_else(|| {
         place.error(spelling::unknown("controller", &name, &Vec::from_iter(registry.keys())))
@@ -67,7 +67,7 @@ fn registered(
     let controller = factory(&settings)
         .and_then(|controller| settings.unread().map_or(Ok(controller), |why| Err(why.into())))
         .map_err(|cause| place.error(format!("cannot set up {name}: {cause}")))?;
-    Ok(Named { name, place, controller, account: None, paths: settings.into_paths() })
+    Ok(NamedController { name, place, controller, account: None, paths: settings.into_paths() })
 }
 
 fn program(
@@ -75,24 +75,24 @@ fn program(
     entry: &ControllerEntry,
     source: &Arc<Source>,
     account: Option<&Account>,
-) -> Result<Named, InputError> {
+) -> Result<NamedController, InputError> {
     let place = source.at(command.line);
     let namespace = account.map_or("default", |account| &account.namespace);
     let program = Program::read(&command.value, entry, source.folder(), namespace)
         .map_err(|why| place.error(why))?;
     let name = program.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let controller = Controller {
-        entry: Entry::Program(Arc::new(program)),
+        entry_point: EntryPoint::Program(Arc::new(program)),
         crds: Vec::new(),
         finalizers: entry.finalizers.clone(),
         quiet: None,
     };
-    Ok(Named { name, place, controller, account: None, paths: Vec::new() })
+    Ok(NamedController { name, place, controller, account: None, paths: Vec::new() })
 }
 
 /// The names of the controllers, then of the actors.
 pub(super) fn names(
-    controllers: &[Named],
+    controllers: &[NamedController],
     scenario: &Scenario,
     source: &Arc<Source>,
 ) -> Result<Vec<String>, InputError> {
@@ -112,10 +112,10 @@ pub(super) fn names(
     Ok(names)
 }
 
-pub(super) fn brought_crds(controllers: &[Named]) -> Result<Vec<Manifest>, InputError> {
+pub(super) fn brought_crds(controllers: &[NamedController]) -> Result<Vec<Manifest>, InputError> {
     let mut names = std::collections::BTreeSet::new();
     let mut manifests = Vec::new();
-    for Named { place, controller, .. } in controllers {
+    for NamedController { place, controller, .. } in controllers {
         for crd in controller.crds.iter().filter(|crd| names.insert(crd.metadata.name.clone())) {
             let crd = serde_json::to_value(crd).map_err(|cause| place.error(cause))?;
             manifests.extend(Manifest::from_value(&crd, place)?);

@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Action, Edit, Expectation, Fault, PatchBody, Step, Tolerance, tolerance};
+use super::{Action, Edit, Expectation, ExpectedErrors, Fault, PatchBody, Step, expected_errors};
 use crate::{
     input::{InputError, Place, Source},
     scenario::{
@@ -72,14 +72,14 @@ impl Expander {
     pub fn rehearsing(&self, actor: String, variables: &[&str]) -> Self {
         let mut expander = Self::new(&self.source, Vec::new(), 0);
         expander.actor = Some(actor);
-        expander.scope.is_rehearsal = true;
+        expander.scope.is_dry_run = true;
         expander.scope.variables.extend(variables.iter().map(|&name| (name.into(), Value::Null)));
         expander
     }
 
     pub fn with_variables(&self, variables: Vec<(String, Value)>) -> Self {
         let mut expander = Self { expanded: 0, ..self.clone() };
-        (expander.scope.variables, expander.scope.is_rehearsal) = (variables, false);
+        (expander.scope.variables, expander.scope.is_dry_run) = (variables, false);
         expander
     }
 
@@ -152,26 +152,32 @@ impl Expander {
             && !self.scope.allows(condition).map_err(|why| place.error(why))?
         {
             let action = Action::Sequence(Vec::new());
-            return Ok(Step { place, action, tolerance: Tolerance::None, settles: false });
+            return Ok(Step {
+                place,
+                action,
+                expected_errors: ExpectedErrors::None,
+                settles: false,
+            });
         }
         let action = self.action(step).map_err(|error| error.or_at(&place))?;
-        let tolerance = tolerance::read(step, &action).map_err(|message| place.error(message))?;
+        let expected_errors =
+            expected_errors::read(step, &action).map_err(|message| place.error(message))?;
         let settles = step.settle.unwrap_or(!matches!(action, Action::Arm(_)));
-        let (action, tolerance) = match (&step.otherwise, tolerance) {
-            (None, tolerance) => (action, tolerance),
-            (Some(fallback), Tolerance::Allows(ways)) => {
+        let (action, expected_errors) = match (&step.otherwise, expected_errors) {
+            (None, expected_errors) => (action, expected_errors),
+            (Some(fallback), ExpectedErrors::Allowed(ways)) => {
                 let first = Step {
                     place: place.clone(),
                     action,
-                    tolerance: Tolerance::None,
+                    expected_errors: ExpectedErrors::None,
                     settles: false,
                 };
                 let steps = std::iter::once(first).chain(self.nested(fallback)?).collect();
-                (Action::Attempt(ways, steps), Tolerance::None)
+                (Action::Attempt(ways, steps), ExpectedErrors::None)
             }
             _ => return Err(place.error("`otherwise` belongs beside `allow`")),
         };
-        Ok(Step { place, action, tolerance, settles })
+        Ok(Step { place, action, expected_errors, settles })
     }
 
     fn action(&mut self, step: &written::Step) -> Result<Action> {
@@ -286,7 +292,12 @@ impl Expander {
                 branch.entries().into_iter().map(|(step, line)| self.step(step, line, false));
             let action = Action::Sequence(steps.collect::<Result<_>>()?);
             let place = self.source.at(branch.line);
-            sequences.push(Step { place, action, tolerance: Tolerance::None, settles: false });
+            sequences.push(Step {
+                place,
+                action,
+                expected_errors: ExpectedErrors::None,
+                settles: false,
+            });
         }
         let switched = sequences.iter().flat_map(|branch| {
             let switches = branch.with_nested().into_iter().filter_map(|step| match step.action {

@@ -107,16 +107,18 @@ impl Expectation {
             deleting: *deleting,
             finalizers: Option::<std::result::Result<_, _>>::transpose(finalizers)?,
             matches: matches.as_ref().map(|subset| scope.object(subset)).transpose()?,
-            cel: cel
-                .as_ref()
-                .map(|cel| scope.text(cel).and_then(|cel| scope.compile(&cel)?.about(&["object"])))
-                .transpose()?,
+            cel: cel.as_ref().map(|cel| expression(cel, scope)).transpose()?,
             count: *count,
             events: event_patterns(events, scope)?,
             no_events: event_patterns(no_events, scope)?,
             ..bare
         })
     }
+}
+
+fn expression(template: &str, scope: &mut Scope) -> Result<Expression> {
+    let text = scope.text(template)?;
+    Ok(scope.compile(&text)?.check_variables(&["object"])?)
 }
 
 fn event_patterns(events: &[TextOr<EventPattern>], scope: &mut Scope) -> Result<Vec<EventPattern>> {

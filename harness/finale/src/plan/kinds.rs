@@ -1,6 +1,6 @@
 //! Checks every kind that a plan names, before any backend starts.
 
-use super::{Action, Checks, Kinds, Plan};
+use super::{Action, Checks, KindSource, Plan};
 use crate::{
     api::catalog::{Catalog, Kind, KindError},
     input::{InputError, Place},
@@ -14,7 +14,7 @@ pub(super) fn check(plan: &Plan) -> Result<Catalog, InputError> {
     crds.filter_map(|crd| Kind::defined_by(&crd.value())).for_each(|kind| catalog.learn(kind));
 
     let judge = |error: KindError, place: &Place| match (&error, plan.kinds) {
-        (KindError::Unknown { .. }, Kinds::Discovered) => Ok(()),
+        (KindError::Unknown { .. }, KindSource::Discovered) => Ok(()),
         _ => Err(place.error(error)),
     };
     for manifest in plan.manifests() {

@@ -5,13 +5,13 @@ mod checks;
 mod controller;
 mod expand;
 mod expectation;
+mod expected_errors;
 mod fault;
 mod kinds;
 mod party;
 mod program;
 pub(crate) mod registry;
 mod step;
-mod tolerance;
 
 use std::{sync::Arc, time::Duration};
 
@@ -19,25 +19,25 @@ use self::expand::Expander;
 pub(crate) use self::{
     actor::Actor,
     checks::{Checks, Invariant, KnownBug},
-    controller::Named,
+    controller::NamedController,
     expectation::Expectation,
+    expected_errors::ExpectedErrors,
     fault::Fault,
     party::{BUILT_INS, Party},
     program::Program,
     step::{Action, Edit, PatchBody, Step},
-    tolerance::Tolerance,
 };
 use crate::{
     api::catalog::Catalog,
     error::Check,
     input::{InputError, Place, Source},
-    plan::registry::{Entry, Registry},
+    plan::registry::{EntryPoint, Registry},
     scenario::{Scenario, manifest::Manifest, reference::Reference, shapes::At},
 };
 
 /// Whether a scenario may name kinds that neither Kubernetes nor the scenario defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kinds {
+pub(crate) enum KindSource {
     Declared,
     /// An existing cluster can have any.
     Discovered,
@@ -47,7 +47,7 @@ pub(crate) enum Kinds {
 pub(crate) struct Plan {
     pub source: Arc<Source>,
     pub description: Option<String>,
-    pub controllers: Vec<Named>,
+    pub controllers: Vec<NamedController>,
     pub actors: Vec<Actor>,
     /// The names of the controllers, then of the actors.
     pub participants: Vec<String>,
@@ -63,7 +63,7 @@ pub(crate) struct Plan {
     pub ignore: Vec<(Reference, Place)>,
     pub snapshot: bool,
     pub seed: u64,
-    pub kinds: Kinds,
+    pub kinds: KindSource,
     pub catalog: Catalog,
 }
 
@@ -71,7 +71,7 @@ impl Plan {
     pub fn load(
         source: &Arc<Source>,
         registry: &Registry,
-        kinds: Kinds,
+        kinds: KindSource,
     ) -> Result<Self, InputError> {
         Self::scaled(source, registry, kinds, 1)
     }
@@ -80,12 +80,12 @@ impl Plan {
     pub fn scaled(
         source: &Arc<Source>,
         registry: &Registry,
-        kinds: Kinds,
+        kinds: KindSource,
         scale: u32,
     ) -> Result<Self, InputError> {
         let scenario = parse(source)?;
         let controllers =
-            scenario.controllers.iter().map(|each| Named::read(each, source, registry));
+            scenario.controllers.iter().map(|each| NamedController::read(each, source, registry));
         let controllers: Vec<_> = controllers.collect::<Result<_, _>>()?;
         let participants = controller::names(&controllers, &scenario, source)?;
         let mut expander = Expander::new(source, participants.clone(), controllers.len());
@@ -137,12 +137,12 @@ impl Plan {
             && steps.next().is_none_or(|previous| previous.settles)
     }
 
-    pub fn entries(&self) -> Vec<Entry> {
-        self.controllers.iter().map(|named| named.controller.entry.clone()).collect()
+    pub fn entry_points(&self) -> Vec<EntryPoint> {
+        self.controllers.iter().map(|named| named.controller.entry_point.clone()).collect()
     }
 
     /// The first controller that is a program. With one, a run is in real time on any backend.
-    pub fn program(&self) -> Option<&Named> {
+    pub fn program(&self) -> Option<&NamedController> {
         self.controllers.iter().find(|named| named.is_program())
     }
 
@@ -160,7 +160,7 @@ impl Plan {
     }
 
     /// The first of the control plane's own controllers that a fault names.
-    pub fn orders_control_plane(&self) -> Option<(Party, &Place)> {
+    pub fn fault_on_control_plane(&self) -> Option<(Party, &Place)> {
         self.faults().find_map(|(fault, place)| {
             let pattern = fault.patterns().find(|each| matches!(each.by, Party::BuiltIn(_)))?;
             Some((pattern.by, place))

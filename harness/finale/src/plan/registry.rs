@@ -24,7 +24,7 @@ pub(crate) type Factory = Arc<dyn Fn(&Settings<'_>) -> Result<Controller, Error>
 pub(crate) type Registry = BTreeMap<String, Factory>;
 
 #[derive(Clone)]
-pub(crate) enum Entry {
+pub(crate) enum EntryPoint {
     Task(Task),
     Program(Arc<Program>),
 }
@@ -109,7 +109,7 @@ impl<'a> Settings<'a> {
 /// A controller, ready to be started any number of times.
 #[derive(Clone)]
 pub struct Controller {
-    pub(crate) entry: Entry,
+    pub(crate) entry_point: EntryPoint,
     pub(crate) crds: Vec<CustomResourceDefinition>,
     pub(crate) finalizers: Option<Vec<String>>,
     pub(crate) quiet: Option<Duration>,
@@ -130,7 +130,9 @@ impl Controller {
             output => format!("exited with {output}"),
         };
         Self {
-            entry: Entry::Task(Arc::new(move |client| run(client).map(describe).boxed_local())),
+            entry_point: EntryPoint::Task(Arc::new(move |client| {
+                run(client).map(describe).boxed_local()
+            })),
             crds: Vec::new(),
             finalizers: None,
             quiet: None,

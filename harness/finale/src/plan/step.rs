@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Expectation, Fault, Tolerance, tolerance::Refusals};
+use super::{Expectation, ExpectedErrors, Fault, expected_errors::ErrorSet};
 use crate::{
     input::Place,
     scenario::{manifest::Manifest, reference::Reference, step::Propagation},
@@ -14,7 +14,7 @@ use crate::{
 pub(crate) struct Step {
     pub place: Place,
     pub action: Action,
-    pub tolerance: Tolerance,
+    pub expected_errors: ExpectedErrors,
     /// At the top level, whether the cluster settles after it. Of any `expect`, whether it must last.
     pub settles: bool,
 }
@@ -57,7 +57,7 @@ pub(crate) enum Action {
     Start(usize),
     Resync(usize),
     /// The first step, and if that is refused in one of these ways, the others.
-    Attempt(Refusals, Vec<Step>),
+    Attempt(ErrorSet, Vec<Step>),
     Parallel(Vec<Step>),
     Sequence(Vec<Step>),
     Arm(Box<Fault>),

@@ -46,7 +46,7 @@ fn fault(armed: &ArmedFault, run: &Run) -> Option<String> {
     let near = messages.filter(|message| {
         message.party() == Some(pattern.by)
             && message.phase >= armed.phases.0
-            && pattern.object.is_reached_by(&message.route)
+            && pattern.object.matches_route(&message.route)
     });
     let mut counts: BTreeMap<_, usize> = BTreeMap::new();
     near.for_each(|message| *counts.entry(message.route.verb).or_default() += 1);

@@ -190,20 +190,24 @@ impl Part<'_> {
         let Some((filter, old)) = self.actor.filter.as_ref().zip(old) else { return Ok(true) };
         let variables =
             [("object".to_owned(), object.value()), ("oldObject".to_owned(), old.value())];
-        filter.holds(&variables).map_err(|cause| unjudged("filter", object, &cause))
+        filter.is_true(&variables).map_err(|cause| unjudged("filter", object, &cause.to_string()))
     }
 
     fn others_changed(&self, known: &mut usize) -> bool {
         let changes = &self.stage.history().changes;
         let mut news = changes[std::mem::replace(known, changes.len())..].iter();
-        news.any(|change| self.with.iter().any(|(_, target)| target.names(&change.object.key)))
+        news.any(|change| {
+            self.with.iter().any(|(_, target)| target.matches_key(&change.object.key))
+        })
     }
 
     async fn pass(&self, object: &Object) -> Result<(), Failure> {
         let Actor { finalizer, when, steps, cleanup, .. } = self.actor;
         let variables = self.variables(object);
         if let Some(when) = when {
-            let holds = when.holds(&variables).map_err(|cause| unjudged("when", object, &cause));
+            let holds = when
+                .is_true(&variables)
+                .map_err(|cause| unjudged("when", object, &cause.to_string()));
             if !holds? {
                 return Ok(());
             }

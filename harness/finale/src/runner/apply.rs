@@ -21,7 +21,7 @@ use crate::{
     },
     error::{Check, ErrorKind, Failure},
     history::Who,
-    plan::Tolerance,
+    plan::ExpectedErrors,
     scenario::manifest::Manifest,
 };
 
@@ -29,13 +29,13 @@ pub(super) async fn all(
     stage: &Stage<'_>,
     who: Who,
     manifests: &[Manifest],
-    tolerance: &Tolerance,
+    expected_errors: &ExpectedErrors,
 ) -> Result<(), Failure> {
     if manifests.iter().any(|manifest| manifest.is_exported) {
-        return restore::all(stage, who, manifests, tolerance).await;
+        return restore::all(stage, who, manifests, expected_errors).await;
     }
     for manifest in manifests {
-        one(stage, who, manifest, tolerance)
+        one(stage, who, manifest, expected_errors)
             .await
             .map_err(|failure| failure.within(&manifest.place))?;
     }
@@ -47,7 +47,7 @@ pub(super) async fn one(
     stage: &Stage<'_>,
     who: Who,
     manifest: &Manifest,
-    tolerance: &Tolerance,
+    expected_errors: &ExpectedErrors,
 ) -> Result<Key, Failure> {
     let kind = exact_kind(stage, &manifest.group, &manifest.kind)?;
     let mut object = manifest.value();
@@ -86,7 +86,7 @@ pub(super) async fn one(
             )
             .await?;
     }
-    judge(tolerance, Some(&key), key.label(&kind.name), reply.as_ref().err())?;
+    judge(expected_errors, Some(&key), key.label(&kind.name), reply.as_ref().err())?;
     match reply {
         Ok(stored) if manifest.is_crd() => crd::wait_until_served(stage, &key, &stored).await?,
         Ok(stored) if key.resource.is_namespaces() => check_spec_finalizers(&object, &stored)?,

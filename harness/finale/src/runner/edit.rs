@@ -17,7 +17,7 @@ use crate::{
     },
     error::{Check, Failure},
     history::Who,
-    plan::{Edit, PatchBody, Tolerance},
+    plan::{Edit, ExpectedErrors, PatchBody},
     scenario::reference::Reference,
 };
 
@@ -29,7 +29,7 @@ pub(super) async fn all(
     who: Who,
     reference: &Reference,
     edit: &Edit,
-    tolerance: &Tolerance,
+    expected_errors: &ExpectedErrors,
 ) -> Result<(), Failure> {
     let target = stage.target(reference).await?;
     let keys = match target.single() {
@@ -43,11 +43,11 @@ pub(super) async fn all(
     };
     if keys.is_empty() {
         let nothing = Status::new(404, "NotFound", "no object matches");
-        judge(tolerance, None, target.label(), Some(&nothing))?;
+        judge(expected_errors, None, target.label(), Some(&nothing))?;
     }
     for key in keys {
         let reply = one(stage, who, &target.kind, &key, edit).await?;
-        judge(tolerance, Some(&key), key.label(&target.kind.name), reply.as_ref().err())?;
+        judge(expected_errors, Some(&key), key.label(&target.kind.name), reply.as_ref().err())?;
         if let (Ok(written), Edit::Patch { .. }, true) = (&reply, edit, key.resource.is_crds()) {
             crd::wait_until_served(stage, &key, written).await?;
         }
@@ -57,12 +57,12 @@ pub(super) async fn all(
 
 /// Fails unless the way that a write ended is one that its step allows.
 pub(super) fn judge(
-    tolerance: &Tolerance,
+    expected_errors: &ExpectedErrors,
     key: Option<&Key>,
     label: String,
     status: Option<&Status>,
 ) -> Result<(), Failure> {
-    let Some(objection) = tolerance.objection(&label, status) else { return Ok(()) };
+    let Some(objection) = expected_errors.mismatch(&label, status) else { return Ok(()) };
     let reason = status.map_or("accepted", |status| &status.reason);
     Err(Failure::of(Check::Refused, objection).about(key.cloned(), label, reason).caused_by(status))
 }

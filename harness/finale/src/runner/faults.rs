@@ -3,14 +3,14 @@
 use super::{settle, stage::Stage};
 use crate::{
     error::{self, Failure},
-    input::Place,
+    input::{InputError, Place},
     plan::{Fault, Plan},
     scenario::fault::Effect,
 };
 
 pub(super) async fn arm(stage: &Stage<'_>, fault: &Fault, place: &Place) -> Result<(), Failure> {
     let input = |cause| Failure::new(error::ErrorKind::Input, cause);
-    let fault = fault.resolve(&stage.catalog.borrow()).map_err(input)?;
+    let fault = fault.resolve(&stage.catalog.borrow()).map_err(InputError::from)?;
     let kind = &fault.on.object.kind;
     if fault.effect == Effect::Replay && !stage.observe(&kind.resource, &kind.version).await? {
         return Err(input(format!("{} is not served yet, so it has no past", kind.resource)));
@@ -35,7 +35,7 @@ pub(super) async fn release_at_rest(stage: &Stage<'_>) -> Result<(), Failure> {
 }
 
 pub(super) fn check_for_real_backend(plan: &Plan) -> Result<(), Failure> {
-    let Some((party, place)) = plan.orders_control_plane() else { return Ok(()) };
+    let Some((party, place)) = plan.fault_on_control_plane() else { return Ok(()) };
     let message = format!(
         "only the simulator can order the steps of the {}; play this with --backend sim",
         plan.name_of(party)

@@ -20,7 +20,7 @@ use crate::{
     error::{ErrorKind, Failure},
     history::Run,
     input::Source,
-    plan::{Kinds, Plan, registry::Registry},
+    plan::{KindSource, Plan, registry::Registry},
     report::{self, Error, RunReport},
     runner::{self, Variation},
 };
@@ -87,7 +87,7 @@ pub(crate) fn of_each(
 /// Plays a scenario that uses no controller on the simulator, and returns its end state.
 pub(crate) fn rehearse(source: &Arc<Source>) -> Result<String, String> {
     let plan =
-        Plan::load(source, &Registry::new(), Kinds::Declared).map_err(|it| it.to_string())?;
+        Plan::load(source, &Registry::new(), KindSource::Declared).map_err(|it| it.to_string())?;
     let verdict = Job::new(&plan, &Backend::Sim).verdict();
     verdict.end_state.ok_or_else(|| verdict.report.to_string())
 }

@@ -27,7 +27,7 @@ use crate::{
     driver::{Driver, RealTime, VirtualTime, WallClock},
     error::Failure,
     history::Run,
-    plan::{Plan, Step, registry::Entry},
+    plan::{Plan, Step, registry::EntryPoint},
 };
 
 /// What sets one run of a plan apart from another.
@@ -95,12 +95,12 @@ pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Res
 fn simulated(plan: &Plan, variation: &Variation) -> Box<dyn Driver> {
     let (seed, gates_steps) = (variation.seed, variation.needs_timeline(plan));
     let task = |entry| match entry {
-        Entry::Task(task) => Some(task),
-        Entry::Program(_) => None,
+        EntryPoint::Task(task) => Some(task),
+        EntryPoint::Program(_) => None,
     };
-    match plan.entries().into_iter().map(task).collect() {
+    match plan.entry_points().into_iter().map(task).collect() {
         Some(tasks) => Box::new(VirtualTime::new(seed, tasks, gates_steps)),
-        None => Box::new(WallClock::new(seed, plan.entries(), gates_steps)),
+        None => Box::new(WallClock::new(seed, plan.entry_points(), gates_steps)),
     }
 }
 

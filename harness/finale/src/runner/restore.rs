@@ -18,7 +18,7 @@ use crate::{
     },
     error::{ErrorKind, Failure},
     history::Who,
-    plan::Tolerance,
+    plan::ExpectedErrors,
     scenario::{export, manifest::Manifest},
 };
 
@@ -41,7 +41,7 @@ struct Item<'a> {
 struct Restore<'a, 'p> {
     stage: &'a Stage<'p>,
     who: Who,
-    tolerance: &'a Tolerance,
+    expected_errors: &'a ExpectedErrors,
     /// The uids that the objects had.
     exported: BTreeSet<String>,
     /// The kind and name of each of those.
@@ -52,14 +52,14 @@ pub(super) async fn all(
     stage: &Stage<'_>,
     who: Who,
     manifests: &[Manifest],
-    tolerance: &Tolerance,
+    expected_errors: &ExpectedErrors,
 ) -> Result<(), Failure> {
     let mut items = in_order(manifests.iter().map(Item::read).collect::<Result<_, _>>()?);
     let exported = items.iter().filter(|item| !item.meta.uid.is_empty());
     let restore = Restore {
         stage,
         who,
-        tolerance,
+        expected_errors,
         exported: exported.clone().map(|item| item.meta.uid.clone()).collect(),
         names: exported.map(|item| (item.manifest.kind.clone(), item.meta.name.clone())).collect(),
     };
@@ -142,7 +142,8 @@ impl Restore<'_, '_> {
             }
         }
         let key =
-            apply::one(self.stage, self.who, &manifest.with_value(&object), self.tolerance).await?;
+            apply::one(self.stage, self.who, &manifest.with_value(&object), self.expected_errors)
+                .await?;
         if let Some(stored) =
             self.stage.history().current(&key).filter(|_| !item.meta.uid.is_empty())
         {
@@ -167,7 +168,7 @@ impl Restore<'_, '_> {
             let namespace =
                 json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
             for manifest in Manifest::from_value(&namespace, &item.manifest.place)? {
-                apply::one(self.stage, self.who, &manifest, &Tolerance::None).await?;
+                apply::one(self.stage, self.who, &manifest, &ExpectedErrors::None).await?;
             }
         }
         Ok(())
@@ -257,7 +258,7 @@ impl Restore<'_, '_> {
         let Some(key) = &item.key else { return Ok(()) };
         let request = request::write(method, &key.path(&item.manifest.version), media_type, body);
         let status = self.stage.call(self.who, request).await?.err().filter(|it| it.code != 404);
-        judge(&Tolerance::None, Some(key), key.label(&item.manifest.kind), status.as_ref())
+        judge(&ExpectedErrors::None, Some(key), key.label(&item.manifest.kind), status.as_ref())
             .map_err(|failure| failure.within(&item.manifest.place))
     }
 }

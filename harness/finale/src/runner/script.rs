@@ -14,7 +14,7 @@ use crate::{
     check::survivors,
     error::Failure,
     history::{Checkpoint, StepTiming, Who},
-    plan::{Action, Kinds, Step, Tolerance},
+    plan::{Action, ExpectedErrors, KindSource, Step},
 };
 
 /// A real server authorises from a cache, and nothing shows when that has the roles of `setup`.
@@ -36,10 +36,10 @@ pub(super) async fn play(stage: &Stage<'_>) -> Result<(), Failure> {
 
 async fn prepare(stage: &Stage<'_>) -> Result<(), Failure> {
     let plan = stage.plan;
-    if plan.kinds == Kinds::Discovered {
+    if plan.kinds == KindSource::Discovered {
         discover::learn_kinds(stage).await?;
     }
-    apply::all(stage, Who::Harness, &plan.crds, &Tolerance::None).await?;
+    apply::all(stage, Who::Harness, &plan.crds, &ExpectedErrors::None).await?;
     for (reference, place) in &plan.ignore {
         let target = stage.target(reference).await.map_err(|failure| failure.or_at(place))?;
         stage.gate.borrow_mut().history.ignored.push(target);
@@ -50,7 +50,7 @@ async fn prepare(stage: &Stage<'_>) -> Result<(), Failure> {
             stage.target(object).await.map_err(|failure| failure.or_at(&invariant.place))?;
         }
     }
-    apply::all(stage, Who::Setup, &plan.setup, &Tolerance::None).await?;
+    apply::all(stage, Who::Setup, &plan.setup, &ExpectedErrors::None).await?;
     let has_accounts = stage.history().participants.iter().any(|it| it.account.is_some());
     if has_accounts && !stage.is_virtual {
         stage.sleep(RBAC_LAG).await;

@@ -73,10 +73,13 @@ async fn act(
     step: &Step,
     since: usize,
 ) -> Result<(), Failure> {
-    let (who, tolerance) = (actor.unwrap_or(Who::Step { line: step.place.line }), &step.tolerance);
+    let (who, expected_errors) =
+        (actor.unwrap_or(Who::Step { line: step.place.line }), &step.expected_errors);
     match &step.action {
-        Action::Apply(manifests) => apply::all(stage, who, manifests, tolerance).await?,
-        Action::Edit { object, edit } => edit::all(stage, who, object, edit, tolerance).await?,
+        Action::Apply(manifests) => apply::all(stage, who, manifests, expected_errors).await?,
+        Action::Edit { object, edit } => {
+            edit::all(stage, who, object, edit, expected_errors).await?
+        }
         Action::Expect { expectations, within } => {
             if step.settles || !expect::has_passed(stage, expectations, since).await? {
                 expect::eventually(stage, expectations, *within, actor.is_none()).await?;

@@ -15,6 +15,8 @@ use kube_cel::{
 };
 use serde_json::Value;
 
+use crate::{input::InvalidInput, util::panics};
+
 static FUNCTIONS: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
 
 /// Builds the table of functions now, instead of on first use.
@@ -23,10 +25,34 @@ pub(crate) fn prepare() {
 }
 
 /// The parser and the interpreter recurse once for each operator and bracket.
-const LONGEST: usize = 2000;
-const STACK: usize = 256 << 20;
+const MAX_LENGTH: usize = 2000;
+const PARSER_STACK: usize = 256 << 20;
 /// The interpreter runs on the caller's stack, where an unoptimised frame takes some 20 KiB.
-const DEEPEST: usize = 50;
+const MAX_DEPTH: usize = 50;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(crate) enum CelError {
+    #[error("a CEL expression is limited to {MAX_LENGTH} bytes")]
+    TooLong,
+    #[error("`{0}` is not valid CEL: it is past the limit of {MAX_DEPTH} levels of operators")]
+    TooDeep(String),
+    #[error("`{text}` is not valid CEL: {cause}")]
+    Syntax { text: String, cause: String },
+    #[error("CEL does not know `{name}` here, only `{known}`")]
+    UnknownVariable { name: String, known: String },
+    #[error("a value is of the wrong type, as when a field of null is read")]
+    OperandType,
+    #[error(transparent)]
+    Execute(ExecutionError),
+    #[error("it cannot be evaluated")]
+    Panicked,
+    #[error("it gives {actual}, {wanted}")]
+    ResultType { actual: String, wanted: &'static str },
+}
+
+impl InvalidInput for CelError {}
+
+type Result<T> = std::result::Result<T, CelError>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Expression {
@@ -35,89 +61,83 @@ pub(crate) struct Expression {
 }
 
 impl Expression {
-    pub fn compile(text: &str) -> Result<Self, String> {
-        if text.len() > LONGEST {
-            return Err(format!("a CEL expression is limited to {LONGEST} bytes"));
+    pub fn compile(text: &str) -> Result<Self> {
+        if text.len() > MAX_LENGTH {
+            return Err(CelError::TooLong);
         }
-        let invalid = |cause: &str| format!("`{text}` is not valid CEL: {cause}");
+        let syntax = |cause: String| CelError::Syntax { text: text.to_owned(), cause };
+        let parse = || {
+            let program = Program::compile(text).map_err(|errors| {
+                syntax(errors.errors.first().map(|error| error.msg.clone()).unwrap_or_default())
+            })?;
+            strict(program.expression().clone(), 0).ok_or_else(|| CelError::TooDeep(text.into()))
+        };
         // The parser's frames are large, and it panics on some malformed input.
-        let parsed = std::thread::scope(|scope| {
-            let parser = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || {
-                crate::util::panics::divert(Arc::new(drop), || {
-                    let program = Program::compile(text).map_err(|errors| {
-                        errors.errors.first().map(|error| error.msg.clone()).unwrap_or_default()
-                    })?;
-                    strict(program.expression().clone(), 0)
-                })
-            });
-            parser
-                .map_err(|error| error.to_string())?
-                .join()
-                .map_err(|_| "syntax error".to_owned())?
-        });
-        Ok(Self { text: text.to_owned(), tree: Arc::new(parsed.map_err(|cause| invalid(&cause))?) })
+        let tree = std::thread::scope(|scope| {
+            let parser = std::thread::Builder::new().stack_size(PARSER_STACK);
+            let parser = parser.spawn_scoped(scope, || panics::divert(Arc::new(drop), parse));
+            let parsed = parser.map_err(|cause| syntax(cause.to_string()))?.join();
+            parsed.map_err(|_| syntax("syntax error".to_owned()))?
+        })?;
+        Ok(Self { text: text.to_owned(), tree: Arc::new(tree) })
     }
 
-    /// Refuses an expression that is seen to use any name but those of `variables`.
-    pub fn about(self, variables: &[&str]) -> Result<Self, String> {
+    /// Fails if a trial evaluation reaches a variable that is not one of `variables`.
+    pub fn check_variables(self, variables: &[&str]) -> Result<Self> {
         let blank = |name: &&str| ((*name).to_owned(), Value::Object(serde_json::Map::new()));
-        match self.execute(&Vec::from_iter(variables.iter().map(blank))) {
-            Err(Some(ExecutionError::UndeclaredReference(name))) => {
-                let known = variables.join("`, `");
-                Err(format!("CEL does not know `{name}` here, only `{known}`"))
+        match self.evaluate(&Vec::from_iter(variables.iter().map(blank))) {
+            Err(CelError::Execute(ExecutionError::UndeclaredReference(name))) => {
+                let (name, known) = (name.to_string(), variables.join("`, `"));
+                Err(CelError::UnknownVariable { name, known })
             }
             _ => Ok(self),
         }
     }
 
-    pub fn holds(&self, variables: &[(String, Value)]) -> Result<bool, String> {
+    pub fn is_true(&self, variables: &[(String, Value)]) -> Result<bool> {
         match self.evaluate(variables)? {
-            Cel::Bool(holds) => Ok(holds),
-            other => Err(format!("it gives {}, not true or false", other.type_of())),
+            Cel::Bool(value) => Ok(value),
+            other => Err(wrong_type(&other, "not true or false")),
         }
     }
 
-    pub fn text_value(&self, variables: &[(String, Value)]) -> Result<String, String> {
+    pub fn text_value(&self, variables: &[(String, Value)]) -> Result<String> {
         match self.evaluate(variables)? {
             Cel::String(text) => Ok(text.to_string()),
             Cel::Int(number) => Ok(number.to_string()),
             Cel::UInt(number) => Ok(number.to_string()),
             Cel::Bool(value) => Ok(value.to_string()),
-            other => Err(format!("it gives {}, not text or a whole number", other.type_of())),
+            other => Err(wrong_type(&other, "not text or a whole number")),
         }
     }
 
-    pub fn json_value(&self, variables: &[(String, Value)]) -> Result<Value, String> {
+    pub fn json_value(&self, variables: &[(String, Value)]) -> Result<Value> {
         as_json(&self.evaluate(variables)?)
     }
 
-    fn evaluate(&self, variables: &[(String, Value)]) -> Result<Cel, String> {
-        let describe = |error: Option<ExecutionError>| match error {
-            None => "it cannot be evaluated".to_owned(),
-            Some(ExecutionError::NoSuchOverload) => {
-                "a value is of the wrong type, as when a field of null is read".to_owned()
-            }
-            Some(error) => error.to_string(),
-        };
-        self.execute(variables).map_err(describe)
-    }
-
-    /// The error is `None` if the interpreter panicked.
-    fn execute(&self, variables: &[(String, Value)]) -> Result<Cel, Option<ExecutionError>> {
+    fn evaluate(&self, variables: &[(String, Value)]) -> Result<Cel> {
         let mut scope = FUNCTIONS.new_inner_scope();
         for (name, value) in variables {
             scope.add_variable_from_value(name, convert(value));
         }
         let execute = AssertUnwindSafe(|| Cel::resolve(&self.tree, &scope));
-        let result = crate::util::panics::divert(Arc::new(drop), || catch_unwind(execute));
-        result.map_err(|_| None)?.map_err(Some)
+        let result = panics::divert(Arc::new(drop), || catch_unwind(execute));
+        result.map_err(|_| CelError::Panicked)?.map_err(|error| match error {
+            ExecutionError::NoSuchOverload => CelError::OperandType,
+            error => CelError::Execute(error),
+        })
     }
 }
 
-/// The interpreter makes `false` of a field of null, or of anything but a map. An index is an error.
-fn strict(mut tree: IdedExpr, depth: usize) -> Result<IdedExpr, String> {
-    if depth > DEEPEST {
-        return Err(format!("it is past the limit of {DEEPEST} levels of operators"));
+fn wrong_type(value: &Cel, wanted: &'static str) -> CelError {
+    CelError::ResultType { actual: value.type_of().to_string(), wanted }
+}
+
+/// Rewrites each `a.b` as `a["b"]`. Where `a` is not a map, the interpreter evaluates the first to
+/// `false`, which would hide a mistake, and the second to an error. `None` if the tree is too deep.
+fn strict(mut tree: IdedExpr, depth: usize) -> Option<IdedExpr> {
+    if depth > MAX_DEPTH {
+        return None;
     }
     let children = match &mut tree.expr {
         Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
@@ -145,7 +165,7 @@ fn strict(mut tree: IdedExpr, depth: usize) -> Result<IdedExpr, String> {
             vec![std::mem::take(&mut *select.operand), IdedExpr { id: tree.id, expr: field }];
         tree.expr = Expr::Call(CallExpr { func_name: INDEX.to_owned(), target: None, args });
     }
-    Ok(tree)
+    Some(tree)
 }
 
 /// Through serde a positive number would become a `uint`, which CEL will not mix with `int`.
@@ -165,7 +185,7 @@ fn convert(value: &Value) -> Cel {
     }
 }
 
-fn as_json(value: &Cel) -> Result<Value, String> {
+fn as_json(value: &Cel) -> Result<Value> {
     Ok(match value {
         Cel::Null => Value::Null,
         Cel::Bool(value) => (*value).into(),
@@ -173,15 +193,15 @@ fn as_json(value: &Cel) -> Result<Value, String> {
         Cel::UInt(number) => (*number).into(),
         Cel::Float(number) => (*number).into(),
         Cel::String(text) => text.as_str().into(),
-        Cel::List(items) => items.iter().map(as_json).collect::<Result<_, _>>()?,
+        Cel::List(items) => items.iter().map(as_json).collect::<Result<_>>()?,
         Cel::Map(fields) => {
             let mut fields =
-                Vec::from_iter(fields.map.iter().map(|(key, it)| (key.to_string(), it)));
+                Vec::from_iter(fields.map.iter().map(|(key, field)| (key.to_string(), field)));
             fields.sort_by(|(one, _), (other, _)| one.cmp(other));
             let fields = fields.into_iter().map(|(key, field)| Ok((key, as_json(field)?)));
-            fields.collect::<Result<_, String>>()?
+            fields.collect::<Result<_>>()?
         }
-        other => return Err(format!("it gives {}, which an object cannot hold", other.type_of())),
+        other => return Err(wrong_type(other, "which an object cannot contain")),
     })
 }
 
@@ -195,16 +215,16 @@ mod tests {
     fn numbers_in_an_object_mix_with_literals() {
         let object = [("object".to_owned(), json!({"spec": {"replicas": 2}}))];
         assert_eq!(
-            Expression::compile("object.spec.replicas + 1 == 3").unwrap().holds(&object),
+            Expression::compile("object.spec.replicas + 1 == 3").unwrap().is_true(&object),
             Ok(true)
         );
     }
 
     #[test]
-    fn a_field_of_what_has_none_is_an_error() {
+    fn a_missing_field_is_an_error() {
         let variables =
             [("a".to_owned(), json!({"none": null, "text": "x", "list": [{"b": 1}, null]}))];
-        let holds = |text| Expression::compile(text).unwrap().holds(&variables);
+        let is_true = |text| Expression::compile(text).unwrap().is_true(&variables);
         for text in [
             "a.none.b != 1",
             "a.text.b != 1",
@@ -212,18 +232,18 @@ mod tests {
             "a.list.all(it, it.b != 2)",
             "[a.none.b] != []",
         ] {
-            assert!(holds(text).is_err(), "{text}");
+            assert!(is_true(text).is_err(), "{text}");
         }
         for text in ["a.none == null || a.none.b", "a.list[0].b == 1", "!has(a.b)", "a.text == 'x'"]
         {
-            assert_eq!(holds(text), Ok(true), "{text}");
+            assert_eq!(is_true(text), Ok(true), "{text}");
         }
     }
 
     #[test]
     fn only_a_boolean_is_a_verdict() {
-        assert!(Expression::compile("'true'").unwrap().holds(&[]).is_err());
-        assert!(Expression::compile("object.a").unwrap().holds(&[]).is_err());
+        assert!(Expression::compile("'true'").unwrap().is_true(&[]).is_err());
+        assert!(Expression::compile("object.a").unwrap().is_true(&[]).is_err());
     }
 
     #[test]

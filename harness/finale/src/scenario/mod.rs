@@ -29,7 +29,7 @@ use self::{
     checks::{Invariant, KnownBug},
     controller::ControllerEntry,
     expectation::Expected,
-    shapes::{At, OneOrMany, Span, given},
+    shapes::{At, HumanDuration, OneOrMany, given},
     step::{Manifests, Step},
 };
 
@@ -82,9 +82,9 @@ pub(crate) struct Scenario {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settle {
     /// How long nothing may change. Make it longer than any timer that could still act.
-    pub quiet: Option<Span>,
+    pub quiet: Option<HumanDuration>,
     /// How long settling may take. Default: 5 minutes plus ten quiet windows.
-    pub limit: Option<Span>,
+    pub limit: Option<HumanDuration>,
     /// Objects whose changes do not count, and that stay out of the snapshot.
     #[serde(default)]
     pub ignore: Vec<At<String>>,

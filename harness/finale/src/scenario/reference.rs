@@ -4,12 +4,35 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use kube::core::{Selector, SelectorExt};
 
-use crate::api::{
-    catalog::{Catalog, Kind},
-    object::{Key, Object},
-    route::Route,
-    selector,
+use crate::{
+    api::{
+        catalog::{Catalog, Kind, KindError},
+        object::{Key, Object},
+        route::Route,
+        selector,
+    },
+    input::InvalidInput,
 };
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReferenceError {
+    #[error("`{0}` is not KIND/NAME or KIND/NAMESPACE/NAME")]
+    Malformed(String),
+    #[error("`{0}` has a `${{...}}`, which only works in a `repeat` or an actor")]
+    Template(String),
+    #[error("in `{0}`, the only wildcard is `*`")]
+    Wildcard(String),
+    #[error("{0}")]
+    Selector(String),
+    #[error(transparent)]
+    Kind(#[from] KindError),
+    #[error("a {kind} has no namespace: write {kind}/{name}")]
+    ClusterScoped { kind: String, name: String },
+    #[error("a set needs its namespace: write {kind}/default/{name}, or {kind}/*/{name} for all")]
+    SetWithoutNamespace { kind: String, name: String },
+}
+
+impl InvalidInput for ReferenceError {}
 
 /// `KIND/NAME` or `KIND/NAMESPACE/NAME`, with optional `*`s and `where SELECTOR`.
 #[derive(Clone, Debug)]
@@ -22,11 +45,13 @@ pub(crate) struct Reference {
 }
 
 impl FromStr for Reference {
-    type Err = String;
+    type Err = ReferenceError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ReferenceError> {
         let (path, selector) = match text.split_once(" where ") {
-            Some((path, selector)) => (path, Some(selector::parse(selector)?)),
+            Some((path, selector)) => {
+                (path, Some(selector::parse(selector).map_err(ReferenceError::Selector)?))
+            }
             None => (text, None),
         };
         let parts: Vec<&str> = path.trim().split('/').collect();
@@ -35,15 +60,13 @@ impl FromStr for Reference {
         let (kind, namespace, name) = match parts[..] {
             [kind, name] if parts.iter().all(plain) => (kind, None, name),
             [kind, namespace, name] if parts.iter().all(plain) => (kind, Some(namespace), name),
-            _ => return Err(format!("`{text}` is not KIND/NAME or KIND/NAMESPACE/NAME")),
+            _ => return Err(ReferenceError::Malformed(text.to_owned())),
         };
         if path.contains("${") {
-            return Err(format!(
-                "`{text}` has a `${{...}}`, which only works in a `repeat` or an actor"
-            ));
+            return Err(ReferenceError::Template(text.to_owned()));
         }
         if path.contains(['{', '}', '?', '[', ']']) {
-            return Err(format!("in `{text}`, the only wildcard is `*`"));
+            return Err(ReferenceError::Wildcard(text.to_owned()));
         }
         Ok(Self {
             text: text.to_owned(),
@@ -60,29 +83,31 @@ impl Reference {
         self.selector.is_some()
     }
 
-    pub fn resolve_in(&self, catalog: &Catalog) -> Result<Target, String> {
-        self.resolve(catalog.resolve(&self.kind).map_err(|cause| cause.to_string())?)
+    pub fn resolve_in(&self, catalog: &Catalog) -> Result<Target, ReferenceError> {
+        self.resolve(catalog.resolve(&self.kind)?)
     }
 
-    pub fn resolve(&self, kind: Arc<Kind>) -> Result<Target, String> {
+    pub fn resolve(&self, kind: Arc<Kind>) -> Result<Target, ReferenceError> {
         self.resolve_from(kind, "default")
     }
 
-    pub fn resolve_from(&self, kind: Arc<Kind>, default_namespace: &str) -> Result<Target, String> {
+    pub fn resolve_from(
+        &self,
+        kind: Arc<Kind>,
+        default_namespace: &str,
+    ) -> Result<Target, ReferenceError> {
+        let name = self.name.clone();
         let namespace = match (&self.namespace, kind.namespaced) {
             (Some(_), false) => {
-                return Err(format!("a {0} has no namespace: write {0}/{1}", kind.name, self.name));
+                return Err(ReferenceError::ClusterScoped { kind: kind.name.clone(), name });
             }
-            (None, true) if self.name.contains('*') => {
-                let (kind, name) = (&self.kind, &self.name);
-                return Err(format!(
-                    "a set needs its namespace: write {kind}/default/{name}, or {kind}/*/{name} for all"
-                ));
+            (None, true) if name.contains('*') => {
+                return Err(ReferenceError::SetWithoutNamespace { kind: self.kind.clone(), name });
             }
             (None, true) => Some(default_namespace.to_owned()),
             (namespace, _) => namespace.clone(),
         };
-        let pattern = Key { resource: kind.resource.clone(), namespace, name: self.name.clone() };
+        let pattern = Key { resource: kind.resource.clone(), namespace, name };
         Ok(Target { kind, pattern, selector: self.selector.clone() })
     }
 }
@@ -109,29 +134,30 @@ impl Target {
         (!wild && self.selector.is_none()).then_some(&self.pattern)
     }
 
-    /// The one namespace that its objects are in.
-    pub fn namespace(&self) -> Option<&str> {
+    /// The namespace of its objects, unless it is a wildcard.
+    pub fn matches_keypace(&self) -> Option<&str> {
         self.pattern.namespace.as_deref().filter(|name| !name.contains('*'))
     }
 
     pub fn includes(&self, object: &Object) -> bool {
-        self.names(&object.key)
+        self.matches_key(&object.key)
             && self.selector.as_ref().is_none_or(|selector| selector.matches(&object.meta.labels))
     }
 
-    /// Whether the key fits, whatever the object's labels.
+    /// Whether the key matches. The label selector is ignored.
     pub fn names(&self, key: &Key) -> bool {
-        key.resource == self.pattern.resource && self.fits(key.namespace.as_ref(), Some(&key.name))
+        key.resource == self.pattern.resource
+            && self.matches_path(key.namespace.as_ref(), Some(&key.name))
     }
 
-    /// Whether a request is for one of these objects, or for a collection that could hold one.
-    pub fn is_reached_by(&self, route: &Route) -> bool {
+    /// Whether a request is for one of these objects, or for a collection that could contain one.
+    pub fn matches_route(&self, route: &Route) -> bool {
         let resource = &self.pattern.resource;
         (route.resource == *resource || (route.resource.is_events() && resource.is_events()))
-            && self.fits(route.namespace.as_ref(), route.name.as_ref())
+            && self.matches_path(route.namespace.as_ref(), route.name.as_ref())
     }
 
-    fn fits(&self, namespace: Option<&String>, name: Option<&String>) -> bool {
+    fn matches_path(&self, namespace: Option<&String>, name: Option<&String>) -> bool {
         let namespaces = self.pattern.namespace.as_ref().zip(namespace);
         namespaces.is_none_or(|(pattern, namespace)| glob(pattern, namespace))
             && name.is_none_or(|name| glob(&self.pattern.name, name))
@@ -154,15 +180,14 @@ fn glob(pattern: &str, text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::catalog::Catalog;
 
-    fn target(text: &str) -> Result<Target, String> {
+    fn target(text: &str) -> Result<Target, ReferenceError> {
         let reference: Reference = text.parse()?;
         reference.resolve(Catalog::builtin().resolve(&reference.kind).unwrap())
     }
 
     #[test]
-    fn a_star_stands_for_any_run() {
+    fn a_star_matches_any_text() {
         for (pattern, text) in
             [("*", "a"), ("a*", "a"), ("a*c*e", "abcde"), ("*-1", "x-1"), ("a**", "ab")]
         {
@@ -178,13 +203,13 @@ mod tests {
         assert_eq!(target("cm/a").unwrap().label(), "ConfigMap/default/a");
         assert_eq!(target("ns/a").unwrap().label(), "Namespace/a");
         assert_eq!(
-            target("ns/a/b").unwrap_err(),
+            target("ns/a/b").unwrap_err().to_string(),
             "a Namespace has no namespace: write Namespace/b"
         );
     }
 
     #[test]
-    fn a_selector_may_hold_slashes() {
+    fn a_selector_may_contain_slashes() {
         let set = target("cm/a/b where app.kubernetes.io/name=db").unwrap();
         assert_eq!(set.label(), "ConfigMap/a/b where app.kubernetes.io/name=db");
         assert!(set.single().is_none());

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{
     expectation::Expected,
     fault::{Address, Effect, Side},
-    shapes::{At, OneOrMany, Span, TextOr, given},
+    shapes::{At, HumanDuration, OneOrMany, TextOr, given},
 };
 
 pub(crate) const ACTIONS: [&str; 19] = [
@@ -60,7 +60,7 @@ pub(crate) struct Step {
     pub expect: Option<BTreeMap<String, At<Expected>>>,
     /// Lets time pass.
     #[serde(default, deserialize_with = "given")]
-    pub wait: Option<Span>,
+    pub wait: Option<HumanDuration>,
     /// Kills the controller of this name.
     #[serde(default, deserialize_with = "given")]
     pub stop: Option<String>,
@@ -114,7 +114,7 @@ pub(crate) struct Step {
     pub otherwise: Option<Vec<At<Step>>>,
     /// The time limit of an `expect`. Default: 30s.
     #[serde(default, deserialize_with = "given")]
-    pub within: Option<Span>,
+    pub within: Option<HumanDuration>,
     /// With false, goes straight on to the next step, and an `expect` need not last.
     #[serde(default, deserialize_with = "given")]
     pub settle: Option<bool>,
@@ -126,7 +126,7 @@ pub(crate) struct Step {
     pub until: Option<Address>,
     /// How long a `hold` or `lag` lasts, or how long after a `crash` the restart is. Default there: 1s.
     #[serde(default, deserialize_with = "given", rename = "for")]
-    pub span: Option<Span>,
+    pub span: Option<HumanDuration>,
     /// The HTTP code of a `fail`. Default: 500.
     #[serde(default, deserialize_with = "given")]
     pub code: Option<u16>,

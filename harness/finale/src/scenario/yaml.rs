@@ -5,6 +5,7 @@ use serde_json::Value;
 use serde_saphyr::{DoubleQuoted, FlowMap, FlowSeq};
 
 use super::{scalars, step::ACTIONS};
+use crate::input::InvalidInput;
 
 const LONGEST_FLOW: usize = 100;
 /// After a step's action come these, and then the rest by name.
@@ -12,10 +13,16 @@ const FIRST: &str = "apiVersion kind version description snapshot seed setup con
     invariants endings use name command metadata by verb op path check watch object namespace behavior \
     finalizer diesWith with when count as steps";
 
-pub(crate) fn to_string(value: &Value) -> Result<String, String> {
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write YAML: {0}")]
+pub(crate) struct WriteError(#[source] serde_saphyr::ser::Error);
+
+impl InvalidInput for WriteError {}
+
+pub(crate) fn to_string(value: &Value) -> Result<String, WriteError> {
     let options = serde_saphyr::ser_options! { compact_list_indent: false };
     serde_saphyr::to_string_with_options(&Ordered { value, is_inline: false }, options)
-        .map_err(|cause| cause.to_string())
+        .map_err(WriteError)
 }
 
 struct Ordered<'a> {

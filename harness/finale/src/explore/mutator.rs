@@ -17,7 +17,7 @@ use crate::{
 const LONGEST_CARRY: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Move {
+pub(super) enum Mutation {
     Delay(Side),
     /// A lag that outlasts its step.
     Carry,
@@ -31,14 +31,14 @@ pub(super) enum Move {
 
 /// What the undisturbed run shows about where faults may go.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Terrain {
+pub(super) struct FaultConstraints {
     /// The scenario's own faults count a party's requests, which others would upset.
     reserved: Vec<(Party, RangeInclusive<usize>)>,
     /// The lists that accept an outdated reply.
     stale_lists: Vec<(Party, String)>,
 }
 
-impl Terrain {
+impl FaultConstraints {
     pub fn of(run: &Run) -> Self {
         let reserved = run.faults.iter().flat_map(|armed| {
             let phases = armed.phases.0.unwrap_or(0)..=armed.phases.1.unwrap_or(usize::MAX);
@@ -61,21 +61,21 @@ impl Terrain {
     }
 }
 
-pub(super) struct Moves<'a> {
+pub(super) struct Mutator<'a> {
     pub plan: &'a Plan,
-    pub terrain: Terrain,
+    pub constraints: FaultConstraints,
 }
 
-impl Moves<'_> {
+impl Mutator<'_> {
     /// Each with its weight in an aimed search.
-    pub fn at(&self, point: &Point) -> Vec<(Move, f64)> {
-        use Move::{Carry, Crash, Delay, Drop, Expire, Fail, TimeTravel};
+    pub fn at(&self, point: &Point) -> Vec<(Mutation, f64)> {
+        use Mutation::{Carry, Crash, Delay, Drop, Expire, Fail, TimeTravel};
         use Side::{After, Before};
-        if point.code == 0 || self.terrain.is_reserved(point.by, point.phase..=point.phase) {
+        if point.code == 0 || self.constraints.is_reserved(point.by, point.phase..=point.phase) {
             return Vec::new();
         }
         let Party::Participant(index) = point.by else { return vec![(Delay(Before), 1.0)] };
-        let mut moves = match point.verb {
+        let mut mutations = match point.verb {
             Verb::See => vec![(Delay(Before), 3.0), (Carry, 8.0), (Drop, 0.3), (Expire, 0.7)],
             Verb::Watch => vec![(Delay(Before), 1.0), (Fail(Before), 1.0)],
             Verb::Get | Verb::List => vec![
@@ -96,19 +96,19 @@ impl Moves<'_> {
         };
         // An actor is no controller under test, so it is spared what it was never written for.
         let travels = index < self.plan.controllers.len() && !self.stale_lists(point).is_empty();
-        moves.retain(|(each, _)| match each {
+        mutations.retain(|(each, _)| match each {
             Carry => !self.releases(point).is_empty(),
             TimeTravel => travels,
             Fail(After) => point.code < 400,
             _ => true,
         });
-        moves
+        mutations
     }
 
     /// The faults that make a move. A delay lasts until `until`, or with none until rest.
     pub fn make(
         &self,
-        chosen: Move,
+        chosen: Mutation,
         point: &Point,
         until: Option<&Point>,
         random: &mut impl Rng,
@@ -120,25 +120,25 @@ impl Moves<'_> {
         };
         let until = until.map(|until| until.address(self.plan));
         vec![match chosen {
-            Move::Delay(_) if point.verb == Verb::See => {
+            Mutation::Delay(_) if point.verb == Verb::See => {
                 Injection { until, ..on_watch(Effect::Lag) }
             }
-            Move::Delay(side) => Injection { side, until, ..at_point(Effect::Hold) },
-            Move::Carry => {
+            Mutation::Delay(side) => Injection { side, until, ..at_point(Effect::Hold) },
+            Mutation::Carry => {
                 let ends = self.releases(point);
                 let release =
                     if random.random_bool(0.5) { ends.last() } else { ends.choose(random) };
                 let release = release.copied();
                 Injection { release, ..on_watch(Effect::Lag) }
             }
-            Move::Fail(side) => {
+            Mutation::Fail(side) => {
                 let codes: &[u16] = if side == Side::After { &[504] } else { &[500, 503, 429] };
                 Injection { side, code: codes.choose(random).copied(), ..at_point(Effect::Fail) }
             }
-            Move::Crash(side) => Injection { side, ..at_point(Effect::Crash) },
-            Move::Drop => on_watch(Effect::Drop),
-            Move::Expire => on_watch(Effect::Expire),
-            Move::TimeTravel => {
+            Mutation::Crash(side) => Injection { side, ..at_point(Effect::Crash) },
+            Mutation::Drop => on_watch(Effect::Drop),
+            Mutation::Expire => on_watch(Effect::Expire),
+            Mutation::TimeTravel => {
                 let crash = Injection { side: Side::After, ..at_point(Effect::Crash) };
                 let object = self.stale_lists(point).choose(random).copied().cloned();
                 let object = object.unwrap_or_default();
@@ -162,8 +162,8 @@ impl Moves<'_> {
     }
 
     fn stale_lists(&self, point: &Point) -> Vec<&String> {
-        let is_free = !self.terrain.is_reserved(point.by, 0..=point.phase);
-        let own = self.terrain.stale_lists.iter().filter(|(by, _)| *by == point.by && is_free);
+        let is_free = !self.constraints.is_reserved(point.by, 0..=point.phase);
+        let own = self.constraints.stale_lists.iter().filter(|(by, _)| *by == point.by && is_free);
         own.map(|(_, objects)| objects).collect()
     }
 
@@ -175,7 +175,7 @@ impl Moves<'_> {
             (end, steps.iter().any(|step| !matches!(step.action, Action::Expect { .. })))
         });
         let ends = phases.skip(1).filter_map(|(end, acts)| acts.then_some(end));
-        let is_free = |end: &usize| !self.terrain.is_reserved(point.by, point.phase..=end - 1);
+        let is_free = |end: &usize| !self.constraints.is_reserved(point.by, point.phase..=end - 1);
         ends.take(LONGEST_CARRY).take_while(is_free).collect()
     }
 }

@@ -10,25 +10,25 @@ use crate::{
 };
 
 #[derive(Debug)]
-pub(crate) enum Tolerance {
+pub(crate) enum ExpectedErrors {
     None,
-    Allows(Refusals),
-    Requires(Refusals),
+    Allowed(ErrorSet),
+    Required(ErrorSet),
 }
 
-impl Tolerance {
+impl ExpectedErrors {
     /// Says what is wrong with the way that a write to `object` ended, if anything.
-    pub fn objection(&self, object: &str, status: Option<&Status>) -> Option<String> {
+    pub fn mismatch(&self, object: &str, status: Option<&Status>) -> Option<String> {
         match (self, status) {
-            (Self::None | Self::Allows(_), None) => None,
-            (Self::Allows(ways) | Self::Requires(ways), Some(status)) if ways.include(status) => {
+            (Self::None | Self::Allowed(_), None) => None,
+            (Self::Allowed(ways) | Self::Required(ways), Some(status)) if ways.include(status) => {
                 None
             }
-            (Self::Requires(ways), None) => {
+            (Self::Required(ways), None) => {
                 Some(format!("{object}: expected {ways}, but the server accepted the step"))
             }
             (Self::None, Some(status)) => Some(format!("{object}: refused with {status}")),
-            (Self::Allows(ways) | Self::Requires(ways), Some(status)) => {
+            (Self::Allowed(ways) | Self::Required(ways), Some(status)) => {
                 Some(format!("{object}: expected {ways}, but refused with {status}"))
             }
         }
@@ -37,9 +37,9 @@ impl Tolerance {
 
 /// Reasons and HTTP codes.
 #[derive(Debug)]
-pub(crate) struct Refusals(pub Vec<String>);
+pub(crate) struct ErrorSet(pub Vec<String>);
 
-impl Refusals {
+impl ErrorSet {
     /// The reasons of `metav1.Status`, and `removeFinalizer`'s own.
     pub const REASONS: [&str; 19] = [
         "AlreadyExists",
@@ -68,17 +68,17 @@ impl Refusals {
     }
 }
 
-impl fmt::Display for Refusals {
+impl fmt::Display for ErrorSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.join(" or "))
     }
 }
 
-pub(super) fn read(step: &written::Step, action: &Action) -> Result<Tolerance, String> {
+pub(super) fn read(step: &written::Step, action: &Action) -> Result<ExpectedErrors, String> {
     let (given, wrap): (_, fn(_) -> _) = match (&step.refused, &step.allow) {
-        (None, None) => return Ok(Tolerance::None),
-        (Some(given), None) => (given, Tolerance::Requires),
-        (None, Some(given)) => (given, Tolerance::Allows),
+        (None, None) => return Ok(ExpectedErrors::None),
+        (Some(given), None) => (given, ExpectedErrors::Required),
+        (None, Some(given)) => (given, ExpectedErrors::Allowed),
         _ => return Err("a step takes either `refused` or `allow`".to_owned()),
     };
     if !matches!(action, Action::Apply(_) | Action::Edit { .. }) {
@@ -91,8 +91,8 @@ pub(super) fn read(step: &written::Step, action: &Action) -> Result<Tolerance, S
         TextOr::Other(code @ 400..600) => Ok(code.to_string()),
         TextOr::Other(code) => Err(format!("{code} is not the HTTP code of a refusal")),
         TextOr::Text(text) if matches!(text.parse(), Ok(400..600)) => Ok(text.clone()),
-        TextOr::Text(reason) if Refusals::REASONS.contains(&reason.as_str()) => Ok(reason.clone()),
-        TextOr::Text(reason) => Err(spelling::unknown("reason", reason, &Refusals::REASONS)),
+        TextOr::Text(reason) if ErrorSet::REASONS.contains(&reason.as_str()) => Ok(reason.clone()),
+        TextOr::Text(reason) => Err(spelling::unknown("reason", reason, &ErrorSet::REASONS)),
     });
-    Ok(wrap(Refusals(refusals.collect::<Result<_, _>>()?)))
+    Ok(wrap(ErrorSet(refusals.collect::<Result<_, _>>()?)))
 }
