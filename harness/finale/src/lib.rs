@@ -13,6 +13,11 @@
 //! ```
 
 #![forbid(unsafe_code)]
+// What only an optional feature uses is compiled either way. The default build reports dead code.
+#![cfg_attr(
+    not(all(feature = "html", feature = "junit", feature = "k3s")),
+    allow(dead_code, unused_imports)
+)]
 
 mod api;
 mod backend;

@@ -4,6 +4,7 @@ mod canary;
 mod cluster;
 pub(crate) mod connection;
 mod error;
+#[cfg(feature = "k3s")]
 mod k3s;
 pub(crate) mod listener;
 mod local;
@@ -16,7 +17,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use kube::client::Body;
 use serde_json::Value;
 
-use self::{cluster::Cluster, k3s::K3s, local::Local};
+use self::{cluster::Cluster, local::Local};
 pub(crate) use self::{
     error::{StartError, UnsafeScenario, chain},
     listener::Listener,
@@ -57,8 +58,14 @@ impl Backend {
 #[derive(Clone, Debug)]
 pub(crate) enum Real {
     Local,
-    K3s { image: String },
-    Cluster { kubeconfig: Option<PathBuf>, context: String },
+    #[cfg(feature = "k3s")]
+    K3s {
+        image: String,
+    },
+    Cluster {
+        kubeconfig: Option<PathBuf>,
+        context: String,
+    },
 }
 
 /// An object that the scenario will apply.
@@ -74,7 +81,8 @@ pub(crate) struct Server(Started);
 
 enum Started {
     Local(Box<Local>),
-    K3s(Box<K3s>),
+    #[cfg(feature = "k3s")]
+    K3s(Box<k3s::K3s>),
     Cluster(Box<Cluster>),
 }
 
@@ -83,7 +91,8 @@ impl Server {
     pub(crate) async fn start(real: &Real) -> Result<Self, StartError> {
         Ok(Self(match real {
             Real::Local => Started::Local(Box::new(Local::start().await?)),
-            Real::K3s { image } => Started::K3s(Box::new(K3s::start(image).await?)),
+            #[cfg(feature = "k3s")]
+            Real::K3s { image } => Started::K3s(Box::new(k3s::K3s::start(image).await?)),
             Real::Cluster { kubeconfig, context } => {
                 Started::Cluster(Box::new(Cluster::start(kubeconfig.as_deref(), context).await?))
             }
@@ -94,6 +103,7 @@ impl Server {
     pub(crate) async fn send(&self, request: Request) -> Result<http::Response<Body>, kube::Error> {
         match &self.0 {
             Started::Local(local) => local.connection().stream(request).await,
+            #[cfg(feature = "k3s")]
             Started::K3s(k3s) => k3s.connection().stream(request).await,
             Started::Cluster(cluster) => cluster.send(request).await,
         }
@@ -106,8 +116,8 @@ impl Server {
         brought_crds: &[Value],
     ) -> Result<BTreeSet<String>, UnsafeScenario> {
         match &self.0 {
-            Started::Local(_) | Started::K3s(_) => Ok(BTreeSet::new()),
             Started::Cluster(cluster) => cluster.admit(objects, brought_crds).await,
+            _ => Ok(BTreeSet::new()),
         }
     }
 
@@ -115,7 +125,7 @@ impl Server {
     pub(crate) async fn refresh_collector(&self) -> Result<(), StartError> {
         match &self.0 {
             Started::Local(local) => local.restart_manager(),
-            Started::K3s(_) | Started::Cluster(_) => Ok(()),
+            _ => Ok(()),
         }
     }
 
@@ -123,6 +133,7 @@ impl Server {
     pub(crate) async fn stop(self) -> Vec<String> {
         match self.0 {
             Started::Local(local) => local.stop(),
+            #[cfg(feature = "k3s")]
             Started::K3s(k3s) => k3s.stop(),
             Started::Cluster(cluster) => cluster.stop().await,
         }

@@ -82,7 +82,11 @@ pub(super) enum Command {
     #[command(after_help = "Example: source <(finale completions bash)")]
     Completions {
         /// The shell to complete in
+        #[cfg(feature = "completions")]
         shell: clap_complete::Shell,
+        /// The shell to complete in
+        #[cfg(not(feature = "completions"))]
+        shell: String,
     },
 }
 
@@ -232,6 +236,9 @@ impl BackendArgs {
         Ok(match self.backend {
             BackendName::Sim => Backend::Sim,
             BackendName::Local => Backend::Real(Real::Local),
+            #[cfg(not(feature = "k3s"))]
+            BackendName::K3s => return Err(crate::util::needs_feature!("--backend k3s", "k3s")),
+            #[cfg(feature = "k3s")]
             BackendName::K3s => Backend::Real(Real::K3s {
                 image: self.image.as_deref().unwrap_or(DEFAULT_K3S_IMAGE).to_owned(),
             }),

@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use finale_sys::{interrupt, isolation};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     args::ExploreArgs,
     console::{self, BAD, GOOD},
     fail,
+    progress::Progress,
     shrink::shrunk,
     suite::{self, Suite},
 };
@@ -17,7 +17,7 @@ use crate::{
     explore::{self, Budget, Exploration, Finding},
     plan::{KindSource, Plan, registry::Registry},
     report::{
-        self, Error, RunReport, inert, plural,
+        self, Error, RunReport, plural,
         results::{Case, Results},
         seconds,
     },
@@ -77,14 +77,13 @@ fn one(plan: &Plan, budget: &Budget, args: &ExploreArgs, registry: &Registry) ->
         "{{spinner}} {{pos}}{} runs {{elapsed}} {{wide_msg}}",
         if is_counted { "/{len}" } else { "" }
     );
-    let style = ProgressStyle::with_template(&template).expect("the template is valid");
-    let progress = ProgressBar::new(budget.own_runs()).with_style(style).with_message(inert(&path));
+    let progress = Progress::new(&template, budget.own_runs());
+    progress.show(0, &path);
     let explored = explore::explore(plan, budget, |so_far| {
         let failures = plural(so_far.findings.len() as u64, "failure");
-        progress.set_message(inert(&format!("{failures} {path}")));
-        progress.set_position(so_far.runs);
+        progress.show(so_far.runs, &format!("{failures} {path}"));
     });
-    progress.finish_and_clear();
+    progress.clear();
     let exploration = match explored {
         Ok(exploration) => exploration,
         Err(cause) => {

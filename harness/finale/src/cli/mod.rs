@@ -10,6 +10,7 @@ mod inspect;
 mod invocation;
 mod kubeconfig_file;
 mod lint;
+mod progress;
 mod reports;
 mod run;
 mod serve;
@@ -20,7 +21,7 @@ mod suite;
 use std::{num::NonZeroUsize, process::ExitCode};
 
 pub(crate) use args::{BackendArgs, BackendName, ClusterArgs};
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use finale_sys::interrupt;
 pub(crate) use invocation::Invocation;
 
@@ -46,9 +47,16 @@ pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
             console::emit_json(&scenario::json_schema());
             None
         }
+        #[cfg(not(feature = "completions"))]
+        Command::Completions { .. } => fail(
+            ErrorKind::Input,
+            crate::util::needs_feature!("`finale completions`", "completions"),
+        ),
+        #[cfg(feature = "completions")]
         Command::Completions { shell } => {
+            let mut command = <Cli as clap::CommandFactory>::command();
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "finale", &mut script);
+            clap_complete::generate(shell, &mut command, "finale", &mut script);
             console::emit(&String::from_utf8_lossy(&script));
             None
         }

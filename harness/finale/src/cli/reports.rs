@@ -11,8 +11,9 @@ use clap::{Args, ValueEnum};
 use super::{console, fail};
 use crate::{
     error::ErrorKind,
-    report::results::{Results, github, html, json, junit},
+    report::results::{self, Results, github, json},
     scenario::find,
+    util::needs_feature,
 };
 
 #[derive(Debug, Args)]
@@ -48,6 +49,12 @@ impl ReportArgs {
     /// Fails before the work that a report would be lost for.
     pub fn prepare(&self, trace: Option<&PathBuf>) -> Result<(), String> {
         self.output.prepare();
+        if self.junit.is_some() && !cfg!(feature = "junit") {
+            return Err(needs_feature!("--junit", "junit").into());
+        }
+        if self.html.is_some() && !cfg!(feature = "html") {
+            return Err(needs_feature!("--html", "html").into());
+        }
         let mut claimed = BTreeSet::new();
         for path in self.junit.iter().chain(&self.html).chain(trace) {
             // A forgotten file name makes the flag take the scenario's.
@@ -69,15 +76,19 @@ impl ReportArgs {
 
     /// Returns the worst fault, of the results or of writing them.
     pub fn deliver(&self, results: &Results) -> Option<ErrorKind> {
-        let junit = self.junit.as_ref().map(|path| write(path, &junit::render(results)));
-        let html = self.html.as_ref().map(|path| write(path, &html::render(results)));
+        let files: [Option<Result<(), String>>; _] = [
+            #[cfg(feature = "junit")]
+            self.junit.as_ref().map(|path| write(path, &results::junit::render(results))),
+            #[cfg(feature = "html")]
+            self.html.as_ref().map(|path| write(path, &results::html::render(results))),
+        ];
         if env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true") {
             github::render(results, from_workspace).iter().for_each(|it| console::print_raw(it));
         }
         if self.output == Output::Json {
             console::emit_json(&json::render(results));
         }
-        let unwritten = junit.into_iter().chain(html).filter_map(Result::err);
+        let unwritten = files.into_iter().flatten().filter_map(Result::err);
         unwritten.filter_map(|why| fail(ErrorKind::Input, why)).chain(results.error_kind()).max()
     }
 }

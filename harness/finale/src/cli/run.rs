@@ -1,18 +1,15 @@
 //! `finale run`: plays scenarios side by side and reports them in order.
 
-use std::{
-    collections::BTreeMap,
-    ops::ControlFlow,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeMap, ops::ControlFlow, time::Instant};
 
 use finale_sys::{interrupt, isolation};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     args::RunArgs,
     console::{self, BAD, GOOD},
-    fail, reports,
+    fail,
+    progress::Progress,
+    reports,
     suite::{self, Suite},
 };
 use crate::{
@@ -21,7 +18,7 @@ use crate::{
     input::InputError,
     plan::{Plan, registry::Registry},
     report::{
-        self, Error, inert,
+        self, Error,
         results::{Case, Results, Telling},
         seconds,
     },
@@ -80,20 +77,15 @@ fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<(Case, S
         Backend::Real(Real::Cluster { .. }) => 1,
         _ => super::jobs(args.jobs),
     };
-    let style = ProgressStyle::with_template("{spinner} {pos}/{len} {elapsed} {wide_msg}");
-    let progress =
-        ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
-    let await_next = |index: usize| {
-        progress.set_message(
-            jobs.get(index)
-                .map(|job| inert(&job.plan.source.path.display().to_string()))
-                .unwrap_or_default(),
-        );
+    let progress = Progress::new("{spinner} {pos}/{len} {elapsed} {wide_msg}", jobs.len() as u64);
+    let show = |done: usize, awaited: usize| {
+        let path = jobs.get(awaited).map(|job| job.plan.source.path.to_string_lossy());
+        progress.show(done as u64, &path.unwrap_or_default());
     };
-    await_next(0);
+    show(0, 0);
     // That takes a thread, and the simulator forks.
     if matches!(backend, Backend::Real(_)) {
-        progress.enable_steady_tick(Duration::from_millis(120));
+        progress.animate();
     }
     let (mut reported, mut waiting) = (Vec::<(Case, String)>::new(), BTreeMap::new());
     job::of_each(jobs, at_once, |index, mut verdict| {
@@ -116,15 +108,14 @@ fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<(Case, S
             });
             reported.push((case, trace));
         }
-        progress.inc(1);
-        await_next(reported.len());
+        show(reported.len() + waiting.len(), reported.len());
         if stop || interrupt::requested() {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
         }
     });
-    progress.finish_and_clear();
+    progress.clear();
     reported
 }
 

@@ -5,9 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use indicatif::ProgressBar;
-
-use super::{args::ExploreArgs, invocation::shell_command};
+use super::{args::ExploreArgs, invocation::shell_command, progress::Progress};
 use crate::{
     error::ErrorKind,
     explore::{self, Finding, Shrunk},
@@ -35,10 +33,10 @@ pub(super) fn shrunk(
         Some(_) => home(folder, &format!("{stem}-{}", finding.fingerprint()), text),
         None => folder.join(format!("{stem} (shrunk)")),
     };
-    let spinner = ProgressBar::new_spinner().with_message("shrinking");
-    spinner.tick();
+    let spinner = Progress::new("{spinner} {msg}", 1);
+    spinner.show(0, "shrinking");
     let shrunk = explore::shrink(finding, plan, (registry, super::jobs(args.jobs)), folder, place);
-    spinner.finish_and_clear();
+    spinner.clear();
     let Shrunk { path, text, mut report, steps, faults, reliability, held_built_in, advice } =
         match shrunk {
             Ok(shrunk) => shrunk,

@@ -139,6 +139,12 @@ fn strict(mut tree: IdedExpr, depth: usize) -> Option<IdedExpr> {
     if depth > MAX_DEPTH {
         return None;
     }
+    if let Expr::Call(call) = &tree.expr
+        && matches!(call.func_name.as_str(), "url" | "isURL")
+        && !cfg!(feature = "cel-url")
+    {
+        return Err(crate::util::needs_feature!("a URL function", "cel-url").into());
+    }
     let children = match &mut tree.expr {
         Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
         Expr::Comprehension(each) => {

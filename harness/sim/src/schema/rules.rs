@@ -135,10 +135,12 @@ fn violation(schema: &Structural, rule: &Value, error: &ValidationError, path: &
     if error.kind != ErrorKind::ValidationFailure {
         // A missing key is the one failure that is surely the rule's and not the evaluator's.
         let Some((_, key)) = error.message.split_once("No such key: ") else {
-            return Violation::unmodelled(
-                path,
-                format!("the CEL rule {text:?}: {}", error.message),
-            );
+            let uses_url = text.contains("url(") || text.contains("isURL(");
+            let cause = match uses_url && !cfg!(feature = "cel-url") {
+                true => "a URL function needs finale's `cel-url` feature",
+                false => &error.message,
+            };
+            return Violation::unmodelled(path, format!("the CEL rule {text:?}: {cause}"));
         };
         let detail = format!("no such key: {key} evaluating rule: {}", message.unwrap_or(text));
         return Violation::invalid(path, kind, &detail);

@@ -1,8 +1,10 @@
 //! What a command found, for every scenario, and the files that say so. Nothing here does I/O.
 
 pub(crate) mod github;
+#[cfg(feature = "html")]
 pub(crate) mod html;
 pub(crate) mod json;
+#[cfg(feature = "junit")]
 pub(crate) mod junit;
 
 use std::{
