@@ -2,6 +2,7 @@
 
 pub(crate) mod access;
 pub(crate) mod account;
+pub(crate) mod blockers;
 pub(crate) mod catalog;
 pub(crate) mod client;
 pub(crate) mod json;

@@ -1,7 +1,6 @@
 //! Judges a history. Nothing here does I/O.
 
 pub(crate) mod expectation;
-pub(crate) mod holds;
 pub(crate) mod invariants;
 pub(crate) mod known_bug;
 pub(crate) mod snapshot;

@@ -1,12 +1,15 @@
 //! The end state as text that is the same on every backend.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use super::holds::Holds;
 use crate::{
     api::{
+        blockers::{Blockers, Wait},
         catalog::qualify,
-        object::{Key, Object},
+        object::{Condition, Key, Object},
     },
     history::{History, ObjectRecord, Presence},
 };
@@ -15,34 +18,23 @@ use crate::{
 const SMALLEST_GROUP: usize = 4;
 
 pub(crate) fn render(history: &History) -> String {
-    let (holds, names) = (Holds::new(history), Names::new(history));
-    let entries =
-        history.tracked().filter(|record| history.is_decided(&record.last)).map(|record| {
-            let mut text = format!(": {}", state(record));
-            if let Some(namespace) =
-                record.current().filter(|object| object.key.resource.is_namespaces())
-            {
-                let content = holds
-                    .content(namespace)
-                    .into_iter()
-                    .filter(|object| history.is_decided(object));
-                let failures = namespace
-                    .conditions()
-                    .into_iter()
-                    .filter(|condition| condition.is_namespace_failure());
-                let failures = failures
-                    .filter(|_| holds.awaits_content(namespace))
-                    .map(|condition| condition.name);
-                let blockers = group(content.map(|object| (names.label(object), String::new())));
-                text.extend(
-                    blockers
-                        .into_iter()
-                        .chain(failures)
-                        .map(|blocker| format!("\n  blocked by {blocker}")),
-                );
-            }
-            (names.label(&record.last), text)
-        });
+    let blockers = Blockers::new(history.existing().map(Arc::as_ref));
+    let names = Names::new(history);
+    let decided = history.tracked().filter(|record| history.is_decided(&record.last));
+    let entries = decided.map(|record| {
+        let mut text = format!(": {}", state(record));
+        if let Some(namespace) = record.current().filter(|object| Wait::Content.blocks(object)) {
+            let mut content = blockers.awaited(namespace, Wait::Content);
+            content.retain(|object| history.is_decided(object));
+            let mut causes =
+                group(content.iter().map(|object| (names.label(object), String::new())));
+            let failures =
+                namespace.conditions().into_iter().filter(Condition::is_namespace_failure);
+            causes.extend(failures.map(|condition| condition.name));
+            text.extend(causes.iter().map(|cause| format!("\n  blocked by {cause}")));
+        }
+        (names.label(&record.last), text)
+    });
     let lines = group(entries);
     if lines.is_empty() { "no objects".to_owned() } else { lines.join("\n") }
 }

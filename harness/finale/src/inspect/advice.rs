@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::{
     Question,
-    diagnosis::{Diagnosis, Hold, Node, Wait},
+    diagnosis::{Cause, Diagnosis, Node},
     item::Item,
 };
-use crate::report::plural;
+use crate::{api::blockers::Wait, report::plural};
 
 /// The finalizers of Kubernetes itself: what each waits for, and what forcing it risks.
 const KNOWN: [(&str, &str, &str); 7] = [
@@ -75,16 +75,16 @@ struct Adviser<'a> {
 
 pub(super) fn sections(diagnosis: &Diagnosis, question: &Question<'_>) -> Vec<String> {
     let adviser = Adviser { question, context: diagnosis.context.as_deref() };
-    let mut causes: BTreeMap<String, (&Node, &Hold, u64)> = BTreeMap::new();
+    let mut causes: BTreeMap<String, (&Node, &Cause, u64)> = BTreeMap::new();
     for node in diagnosis.root.all() {
-        for hold in node.all_holds() {
-            if let Some(cause) = root_cause(node, hold) {
-                causes.entry(cause).or_insert((node, hold, 0)).2 += 1;
+        for cause in node.all_causes() {
+            if let Some(key) = remedy_key(node, cause) {
+                causes.entry(key).or_insert((node, cause, 0)).2 += 1;
             }
         }
     }
     let remedies =
-        causes.into_values().filter_map(|(node, hold, count)| adviser.remedy(node, hold, count));
+        causes.into_values().filter_map(|(node, cause, count)| adviser.remedy(node, cause, count));
     let mut remedies = Vec::from_iter(remedies);
     remedies.sort_by_key(|remedy| remedy.turn);
     let left_out = remedies.len().saturating_sub(MAX_REMEDIES);
@@ -115,25 +115,25 @@ pub(super) fn sections(diagnosis: &Diagnosis, question: &Question<'_>) -> Vec<St
         .collect()
 }
 
-/// A name that is the same for holds with one remedy.
-fn root_cause(node: &Node, hold: &Hold) -> Option<String> {
-    Some(match hold {
-        Hold::Finalizer { name, .. } => format!("finalizer {name} {}", node.item.kind.resource),
-        Hold::SpecFinalizer(name) => format!("spec {name}"),
-        Hold::GracePeriod { .. } => "grace".to_owned(),
-        Hold::Webhook(webhook, _) => format!("webhook {} {}", webhook.kind, webhook.configuration),
-        Hold::Api { group, version, .. } => format!("api {group} {version}"),
-        Hold::Unreadable { kind, .. } => format!("unreadable {}", kind.resource),
-        Hold::Cycle => "cycle".to_owned(),
-        Hold::TooDeep => "deep".to_owned(),
-        Hold::Wait { .. } | Hold::Reported(_) | Hold::Repeat => return None,
+/// Causes with the same key share one remedy.
+fn remedy_key(node: &Node, cause: &Cause) -> Option<String> {
+    Some(match cause {
+        Cause::Finalizer { name, .. } => format!("finalizer {name} {}", node.item.kind.resource),
+        Cause::SpecFinalizer(name) => format!("spec {name}"),
+        Cause::GracePeriod { .. } => "grace".to_owned(),
+        Cause::Webhook(webhook, _) => format!("webhook {} {}", webhook.kind, webhook.configuration),
+        Cause::Api { group, version, .. } => format!("api {group} {version}"),
+        Cause::Unreadable { kind, .. } => format!("unreadable {}", kind.resource),
+        Cause::Cycle => "cycle".to_owned(),
+        Cause::TooDeep => "deep".to_owned(),
+        Cause::Wait { .. } | Cause::Reported(_) | Cause::Repeat => return None,
     })
 }
 
 /// Of the control plane's own finalizer on the root.
 fn cost_of_forcing(diagnosis: &Diagnosis) -> Option<String> {
-    let (on, objects) = diagnosis.root.holds.iter().find_map(|hold| match hold {
-        Hold::Wait { on, objects, .. } => Some((*on, objects.len() as u64)),
+    let (on, objects) = diagnosis.root.causes.iter().find_map(|cause| match cause {
+        Cause::Wait { on, objects, .. } => Some((*on, objects.len() as u64)),
         _ => None,
     })?;
     let left = if objects == 0 {
@@ -162,19 +162,19 @@ fn cost_of_forcing(diagnosis: &Diagnosis) -> Option<String> {
 }
 
 impl Adviser<'_> {
-    fn remedy(&self, node: &Node, hold: &Hold, count: u64) -> Option<Remedy> {
+    fn remedy(&self, node: &Node, cause: &Cause, count: u64) -> Option<Remedy> {
         let item = &*node.item;
         let which = match count - 1 {
             0 => item.label(),
             more => format!("{} and {more} more", item.label()),
         };
         let plain = |turn, safe: String| Remedy { turn, safe, command: None, forced: None };
-        Some(match hold {
-            Hold::Finalizer { name, managers } => {
+        Some(match cause {
+            Cause::Finalizer { name, managers } => {
                 let managers = Vec::from_iter(managers.iter().cloned()).join(" or ");
                 self.finalizer(item, name, &managers, &which)
             }
-            Hold::SpecFinalizer(name) => Remedy {
+            Cause::SpecFinalizer(name) => Remedy {
                 forced: Some((
                     format!("Removing {name} from {which} skips the cleanup that it stands for."),
                     None,
@@ -184,7 +184,7 @@ impl Adviser<'_> {
                     format!("Get the controller that owns {name} to finalize {which}."),
                 )
             },
-            Hold::GracePeriod { .. } => Remedy {
+            Cause::GracePeriod { .. } => Remedy {
                 forced: Some((
                     format!(
                         "Deleting {which} with no grace period can leave containers running, with their volumes mounted."
@@ -200,7 +200,7 @@ impl Adviser<'_> {
                     ),
                 )
             },
-            Hold::Webhook(webhook, _) => {
+            Cause::Webhook(webhook, _) => {
                 let (name, kind) = (webhook.name(), webhook.kind.to_lowercase());
                 match webhook.fault {
                     Some(_) if webhook.is_conditional() => plain(
@@ -222,7 +222,7 @@ impl Adviser<'_> {
                     None => plain(Turn::Other, format!("See that the webhook {name} answers.")),
                 }
             }
-            Hold::Api { group, version, .. } => Remedy {
+            Cause::Api { group, version, .. } => Remedy {
                 command: Some(self.kubectl(&[
                     "delete",
                     "apiservice",
@@ -236,7 +236,7 @@ impl Adviser<'_> {
                     ),
                 )
             },
-            Hold::Unreadable { kind, converts: true, .. } => {
+            Cause::Unreadable { kind, converts: true, .. } => {
                 let patch = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
                 let (name, patch) = (kind.resource.to_string(), format!("--patch={patch}"));
                 Remedy {
@@ -250,19 +250,19 @@ impl Adviser<'_> {
                     ..plain(Turn::Obstacle, format!("Bring back the conversion webhook of {name}."))
                 }
             }
-            Hold::Unreadable { kind, .. } => plain(
+            Cause::Unreadable { kind, .. } => plain(
                 Turn::Obstacle,
                 format!("Mend what keeps {} from being listed.", kind.resource),
             ),
-            Hold::Cycle => plain(
+            Cause::Cycle => plain(
                 Turn::Other,
                 format!(
                     "Break the cycle: remove the owner reference of {}, or set its blockOwnerDeletion to false. That leaks nothing.",
                     item.label()
                 ),
             ),
-            Hold::TooDeep => plain(Turn::Other, format!("Ask again about {}.", item.label())),
-            Hold::Wait { .. } | Hold::Reported(_) | Hold::Repeat => return None,
+            Cause::TooDeep => plain(Turn::Other, format!("Ask again about {}.", item.label())),
+            Cause::Wait { .. } | Cause::Reported(_) | Cause::Repeat => return None,
         })
     }
 
@@ -310,7 +310,7 @@ impl Adviser<'_> {
         let item = &*diagnosis.root.item;
         let awaiting = diagnosis.containers.iter().find(|container| container.meta.deleting());
         let is_failure =
-            |hold: &Hold| matches!(hold, Hold::Reported(it) if it.is_namespace_failure());
+            |cause: &Cause| matches!(cause, Cause::Reported(it) if it.is_namespace_failure());
         if let Some(container) = awaiting.filter(|_| !item.meta.deleting()) {
             let order = if container.kind.resource.is_namespaces() {
                 ", and deletes nothing else until its Pods have gone"
@@ -323,7 +323,7 @@ impl Adviser<'_> {
         }
         let (safe, command) = if !item.meta.deleting() {
             ("Nothing has asked for it to go. To delete it:", Some(self.on(item, "delete", &[])))
-        } else if diagnosis.root.all_holds().any(is_failure) {
+        } else if diagnosis.root.all_causes().any(is_failure) {
             (
                 "The namespace controller fails as its condition says. Mend what that names, and it tries again.",
                 None,

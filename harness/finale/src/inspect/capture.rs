@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Capture,
-    diagnosis::{Diagnosis, Hold, Node, Webhook},
+    diagnosis::{Cause, Diagnosis, Node, Webhook},
     item::Item,
     reader::Reader,
     replica, tree,
@@ -58,8 +58,8 @@ pub(super) async fn scenario(
         .gaps()
         .into_iter()
         .map(|gap| format!("not read, so the scenario may lack it: {gap}"));
-    let doubts = diagnosis.root.all().into_iter().flat_map(Node::all_holds).filter_map(|hold| match hold {
-        Hold::Webhook(it, _) if it.fault.is_some() && it.is_conditional() => Some(format!("the dead webhook {} is left out, since its matchConditions may spare these objects", it.name())),
+    let doubts = diagnosis.root.all().into_iter().flat_map(Node::all_causes).filter_map(|cause| match cause {
+        Cause::Webhook(it, _) if it.fault.is_some() && it.is_conditional() => Some(format!("the dead webhook {} is left out, since its matchConditions may spare these objects", it.name())),
         _ => None,
     });
     Ok(Capture { text, warnings: gaps.chain(BTreeSet::from_iter(doubts)).collect() })
@@ -90,14 +90,14 @@ impl<'a> Selection<'a> {
         selection
     }
 
-    fn holds(&self) -> impl Iterator<Item = &'a Hold> {
-        self.nodes.values().flat_map(|node| node.all_holds())
+    fn causes(&self) -> impl Iterator<Item = &'a Cause> {
+        self.nodes.values().flat_map(|node| node.all_causes())
     }
 
     /// The dead ones, by configuration and name.
     fn webhooks(&self) -> BTreeMap<(&'a str, &'a str, &'a str), &'a Webhook> {
-        let dead = self.holds().filter_map(|hold| match hold {
-            Hold::Webhook(it, _) if it.surely_fails() => {
+        let dead = self.causes().filter_map(|cause| match cause {
+            Cause::Webhook(it, _) if it.surely_fails() => {
                 Some(((it.kind, &*it.configuration, it.name()), &**it))
             }
             _ => None,
@@ -107,8 +107,8 @@ impl<'a> Selection<'a> {
 
     /// The kinds whose conversion fails.
     fn unconvertible(&self) -> impl Iterator<Item = &'a Arc<Kind>> {
-        self.holds().filter_map(|hold| match hold {
-            Hold::Unreadable { kind, converts: true, .. } => Some(kind),
+        self.causes().filter_map(|cause| match cause {
+            Cause::Unreadable { kind, converts: true, .. } => Some(kind),
             _ => None,
         })
     }
@@ -223,12 +223,12 @@ impl<'a> Selection<'a> {
         let api_version = format!("{}/{}", kind.resource.group, item.version);
         object["apiVersion"] = api_version.trim_start_matches('/').into();
         (object["kind"], object["metadata"]) = (kind.name.as_str().into(), metadata);
-        for hold in self.nodes.get(&*item.meta.uid).into_iter().flat_map(|node| &node.holds) {
-            match hold {
-                Hold::GracePeriod { .. } if object["spec"]["nodeName"].is_null() => {
+        for cause in self.nodes.get(&*item.meta.uid).into_iter().flat_map(|node| &node.causes) {
+            match cause {
+                Cause::GracePeriod { .. } if object["spec"]["nodeName"].is_null() => {
                     object["spec"]["nodeName"] = "placeholder".into();
                 }
-                Hold::SpecFinalizer(name) if !self.is_full => {
+                Cause::SpecFinalizer(name) if !self.is_full => {
                     match &mut object["spec"]["finalizers"] {
                         Value::Array(names) => names.push(name.as_str().into()),
                         absent => *absent = json!([name]),
@@ -244,8 +244,8 @@ impl<'a> Selection<'a> {
         let webhooks = Vec::from_iter(self.webhooks().into_values());
         let configurations =
             webhooks.chunk_by(|a, b| (a.kind, &a.configuration) == (b.kind, &b.configuration));
-        let apis = self.holds().filter_map(|hold| match hold {
-            Hold::Api { group, version, .. } => Some((group, version)),
+        let apis = self.causes().filter_map(|cause| match cause {
+            Cause::Api { group, version, .. } => Some((group, version)),
             _ => None,
         });
         let apis = BTreeSet::from_iter(apis)

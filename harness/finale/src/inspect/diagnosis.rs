@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, rc::Rc, sync::Arc};
 use serde_json::Value;
 
 use super::item::Item;
-use crate::api::{catalog::Kind, object::Condition};
+use crate::api::{blockers::Wait, catalog::Kind, object::Condition};
 
 pub(super) struct Diagnosis {
     pub root: Node,
@@ -21,10 +21,10 @@ pub(super) struct Diagnosis {
 
 pub(super) struct Node {
     pub item: Arc<Item>,
-    pub holds: Vec<Hold>,
+    pub causes: Vec<Cause>,
 }
 
-pub(super) enum Hold {
+pub(super) enum Cause {
     /// One that some controller has to remove.
     Finalizer {
         name: String,
@@ -36,7 +36,7 @@ pub(super) enum Hold {
     Wait {
         on: Wait,
         objects: Vec<Node>,
-        obstacles: Vec<Hold>,
+        obstacles: Vec<Cause>,
     },
     /// A Pod's, on this node.
     GracePeriod {
@@ -63,14 +63,6 @@ pub(super) enum Hold {
     /// It is in an earlier branch.
     Repeat,
     TooDeep,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wait {
-    Content,
-    Instances,
-    Dependents,
-    Orphaning,
 }
 
 /// The write that an object needs next.
@@ -103,48 +95,37 @@ impl Node {
     }
 
     pub fn children(&self) -> impl DoubleEndedIterator<Item = &Self> {
-        self.holds.iter().flat_map(|hold| match hold {
-            Hold::Wait { objects, .. } => objects.as_slice(),
+        self.causes.iter().flat_map(|cause| match cause {
+            Cause::Wait { objects, .. } => objects.as_slice(),
             _ => &[],
         })
     }
 
     /// Its holds, with the obstacles to each wait.
-    pub fn all_holds(&self) -> impl Iterator<Item = &Hold> {
-        self.holds.iter().flat_map(|hold| {
-            let within = if let Hold::Wait { obstacles, .. } = hold { &obstacles[..] } else { &[] };
-            std::iter::once(hold).chain(within)
+    pub fn all_causes(&self) -> impl Iterator<Item = &Cause> {
+        self.causes.iter().flat_map(|cause| {
+            let within =
+                if let Cause::Wait { obstacles, .. } = cause { &obstacles[..] } else { &[] };
+            std::iter::once(cause).chain(within)
         })
     }
 
     pub fn is_repeat(&self) -> bool {
-        matches!(self.holds[..], [Hold::Repeat | Hold::Cycle])
+        matches!(self.causes[..], [Cause::Repeat | Cause::Cycle])
     }
 
     /// Whether it stays until someone acts, as far as is known.
     pub fn is_stuck(&self) -> bool {
-        self.all_holds().any(|hold| match hold {
-            Hold::Wait { on, objects, .. } => {
-                let is_freed = |object: &Self| object.holds.is_empty();
+        self.all_causes().any(|cause| match cause {
+            Cause::Wait { on, objects, .. } => {
+                let is_freed = |object: &Self| object.causes.is_empty();
                 objects
                     .iter()
                     .any(|it| if *on == Wait::Orphaning { !is_freed(it) } else { it.is_stuck() })
             }
-            Hold::Webhook(webhook, _) => webhook.surely_fails(),
+            Cause::Webhook(webhook, _) => webhook.surely_fails(),
             _ => true,
         })
-    }
-}
-
-impl Wait {
-    pub fn finalizer(self) -> &'static str {
-        use crate::check::holds::{CRD_CLEANUP, FOREGROUND};
-        match self {
-            Self::Content => "kubernetes",
-            Self::Instances => CRD_CLEANUP,
-            Self::Dependents => FOREGROUND,
-            Self::Orphaning => "orphan",
-        }
     }
 }
 

@@ -6,9 +6,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::{
+    blockers::Metadata,
     catalog::Kind,
     json::{items, text},
     object::{Key, Meta},
+    route::Resource,
 };
 
 #[derive(Debug)]
@@ -35,11 +37,26 @@ impl Item {
         Some(Arc::new(Self { kind: Arc::clone(kind), version: version.to_owned(), meta, managers }))
     }
 
+    pub fn managers_of(&self, finalizer: &str) -> BTreeSet<String> {
+        let position = self.meta.finalizers.iter().position(|name| name == finalizer);
+        position.map(|position| self.managers[position].clone()).unwrap_or_default()
+    }
+
     pub fn key(&self) -> Key {
         Key::of(&self.kind.resource, &self.meta)
     }
 
     pub fn label(&self) -> String {
         self.key().label(&self.kind.name)
+    }
+}
+
+impl Metadata for Item {
+    fn resource(&self) -> &Resource {
+        &self.kind.resource
+    }
+
+    fn meta(&self) -> &Meta {
+        &self.meta
     }
 }

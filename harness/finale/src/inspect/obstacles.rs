@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    diagnosis::{Hold, Operation, Webhook},
+    diagnosis::{Cause, Operation, Webhook},
     item::Item,
     reader::Reader,
 };
@@ -83,8 +83,8 @@ async fn backend(reader: &Reader, reference: &Value) -> Backend {
 }
 
 /// Each API whose discovery fails.
-pub(super) async fn apis(reader: &Reader) -> Vec<Hold> {
-    let mut holds = Vec::new();
+pub(super) async fn apis(reader: &Reader) -> Vec<Cause> {
+    let mut causes = Vec::new();
     for (group, version, how) in reader.failing.iter().cloned() {
         let resource = Resource::new("apiregistration.k8s.io", "apiservices");
         let key = Key::cluster_scoped(resource, &format!("{version}.{group}"));
@@ -92,15 +92,15 @@ pub(super) async fn apis(reader: &Reader) -> Vec<Hold> {
         let conditions = service.iter().flat_map(|service| items(&service["status"]["conditions"]));
         let unavailable = { conditions }.find(|condition| condition["status"] == "False");
         let cause = unavailable.map_or(how, |condition| text(&condition["message"]));
-        holds.push(Hold::Api { group, version, cause });
+        causes.push(Cause::Api { group, version, cause });
     }
-    holds
+    causes
 }
 
-pub(super) async fn unreadable(reader: &Reader, kind: &Arc<Kind>, cause: &str) -> Hold {
+pub(super) async fn unreadable(reader: &Reader, kind: &Arc<Kind>, cause: &str) -> Cause {
     let crd = reader.whole(&Key::crd_of(&kind.resource), "v1").await.flatten();
     let converts = crd.is_some_and(|crd| crd["spec"]["conversion"]["strategy"] == "Webhook");
-    Hold::Unreadable { kind: Arc::clone(kind), cause: cause.to_owned(), converts }
+    Cause::Unreadable { kind: Arc::clone(kind), cause: cause.to_owned(), converts }
 }
 
 impl Webhook {

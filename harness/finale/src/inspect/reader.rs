@@ -19,6 +19,7 @@ use serde_json::Value;
 use super::{Question, item::Item};
 use crate::{
     api::{
+        blockers::Blockers,
         catalog::{Catalog, Kind},
         object::Key,
         request::JSON,
@@ -49,14 +50,11 @@ pub(super) struct Reader {
     scopes: RefCell<BTreeMap<Option<String>, Rc<Listing>>>,
 }
 
-#[derive(Default)]
 pub(super) struct Listing {
-    pub items: Vec<Arc<Item>>,
+    pub items: Blockers<Arc<Item>>,
     /// The kinds that the server fails to list in their preferred version, and how.
     pub failures: Vec<(Arc<Kind>, String)>,
-    /// The positions of the items that name each uid as an owner.
-    pub dependents: BTreeMap<String, Vec<usize>>,
-    /// Whether nothing was kept from view.
+    /// Whether every kind could be listed.
     pub is_complete: bool,
 }
 
@@ -192,24 +190,17 @@ impl Reader {
             (kind, in_any_version(kind, read).await)
         };
         let lists: Vec<_> = stream::iter(kinds).map(one).buffered(AT_ONCE).collect().await;
-        let mut listing = Listing { is_complete: true, ..Listing::default() };
+        let (mut all, mut failures, mut is_complete) = (Vec::new(), Vec::new(), true);
         for (kind, (items, error)) in lists {
             if let (None, Some(error)) = (&items, &error) {
                 self.note_error(&kind.resource, error);
-                listing.is_complete = false;
+                is_complete = false;
             }
             let failure = error.filter(|error| !error.is(StatusCode::FORBIDDEN));
-            listing.failures.extend(failure.map(|error| (Arc::clone(kind), error.to_string())));
-            listing.items.extend(items.into_iter().flatten());
+            failures.extend(failure.map(|error| (Arc::clone(kind), error.to_string())));
+            all.extend(items.into_iter().flatten());
         }
-        for (position, item) in listing.items.iter().enumerate() {
-            for uid in
-                BTreeSet::from_iter(item.meta.owner_references.iter().map(|owner| &owner.uid))
-            {
-                listing.dependents.entry(uid.clone()).or_default().push(position);
-            }
-        }
-        listing
+        Listing { items: Blockers::new(all), failures, is_complete }
     }
 }
 

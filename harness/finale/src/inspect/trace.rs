@@ -1,22 +1,20 @@
-//! Follows what holds an object, down to the root causes.
+//! Follows what blocks an object through a live cluster, down to the root causes.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    rc::Rc,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, rc::Rc, sync::Arc};
 
 use futures::{FutureExt, future::LocalBoxFuture};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{
-    diagnosis::{Diagnosis, Hold, Node, Operation, Wait, Webhook},
+    diagnosis::{Cause, Diagnosis, Node, Operation, Webhook},
     item::Item,
     obstacles,
     reader::{Listing, Reader},
 };
 use crate::{
     api::{
+        blockers::{Blocker, Revisit, Wait, Walk},
         catalog::KindError,
         json::{items, text},
         object::{Condition, Key},
@@ -27,7 +25,7 @@ use crate::{
     scenario::reference::Reference,
 };
 
-const DEEPEST: usize = 40;
+const MAX_DEPTH: usize = 40;
 /// Each costs a request for the whole Pod.
 const MAX_NODE_LOOKUPS: usize = 20;
 
@@ -35,9 +33,7 @@ struct Tracer<'a> {
     reader: &'a Reader,
     webhooks: Vec<Rc<Webhook>>,
     namespaces: BTreeMap<String, Option<Arc<Item>>>,
-    /// The uids of the objects above the one in hand.
-    branch: Vec<String>,
-    traced: BTreeSet<String>,
+    walk: Walk,
     node_lookups: usize,
 }
 
@@ -47,14 +43,13 @@ pub(super) async fn diagnose(reader: &Reader, object: &Reference) -> Result<Diag
         reader,
         webhooks: obstacles::webhooks(reader).await,
         namespaces: BTreeMap::new(),
-        branch: Vec::new(),
-        traced: BTreeSet::new(),
+        walk: Walk::default(),
         node_lookups: 0,
     };
     let mut root = tracer.trace(Arc::clone(&item)).await;
     if item.version != item.kind.version {
         let cause = format!("it can be read as {} only", item.version);
-        root.holds.push(obstacles::unreadable(reader, &item.kind, &cause).await);
+        root.causes.push(obstacles::unreadable(reader, &item.kind, &cause).await);
     }
     let crd = lookup(reader, &Key::crd_of(&item.kind.resource)).await;
     let containers = tracer.namespace_of(&item).await.into_iter().chain(crd).collect();
@@ -96,124 +91,117 @@ async fn find(reader: &Reader, object: &Reference) -> Result<Arc<Item>, Failure>
     })
 }
 
-/// For an object that only adds detail.
+/// Reads an object that only adds detail, so an error counts as its absence.
 async fn lookup(reader: &Reader, key: &Key) -> Option<Arc<Item>> {
     let kind = reader.catalog.kinds().iter().find(|kind| kind.resource == key.resource)?;
     reader.item(kind, key).await.ok()?
 }
 
+/// The write that ends a blocker, which a webhook could reject.
+fn ended_by(blocker: Blocker<'_>) -> Operation {
+    match blocker {
+        Blocker::Wait(Wait::Content) | Blocker::SpecFinalizer(_) => Operation::Finalize,
+        Blocker::Wait(_) | Blocker::Finalizer(_) => Operation::Update,
+        Blocker::GracePeriod(_) => Operation::Delete,
+    }
+}
+
 impl Tracer<'_> {
     fn trace(&mut self, item: Arc<Item>) -> LocalBoxFuture<'_, Node> {
         async move {
-            let uid = &item.meta.uid;
-            let holds = if self.branch.contains(uid) {
-                vec![Hold::Cycle]
-            } else if !self.traced.insert(uid.clone()) {
-                vec![Hold::Repeat]
-            } else if self.branch.len() > DEEPEST {
-                vec![Hold::TooDeep]
-            } else if !item.meta.deleting() {
-                self.webhooks_on(&item, Operation::Delete).await
-            } else {
-                self.branch.push(uid.clone());
-                let holds = self.holds_of(&item).await;
-                self.branch.pop();
-                holds
+            let causes = match self.walk.enter(&*item) {
+                Err(Revisit::Cycle) => vec![Cause::Cycle],
+                Err(Revisit::Repeat) => vec![Cause::Repeat],
+                Ok(()) => {
+                    let causes = self.causes_of(&item).await;
+                    self.walk.leave();
+                    causes
+                }
             };
-            Node { item, holds }
+            Node { item, causes }
         }
         .boxed_local()
     }
 
-    async fn holds_of(&mut self, item: &Item) -> Vec<Hold> {
-        let mut holds = Vec::new();
+    async fn causes_of(&mut self, item: &Item) -> Vec<Cause> {
+        if self.walk.depth() > MAX_DEPTH {
+            return vec![Cause::TooDeep];
+        }
+        if !item.meta.deleting() {
+            return self.webhooks_on(item, Operation::Delete).await;
+        }
+        // Only a namespace has more than its metadata to show.
+        let mut whole = Value::Null;
         if item.kind.resource.is_namespaces() {
-            holds.extend(self.spec_finalizers(item).await);
+            whole = self.reader.whole(&item.key(), "v1").await.flatten().unwrap_or_default();
         }
-        let waits = [Wait::Dependents, Wait::Orphaning].into_iter();
-        let waits = waits.chain(item.kind.resource.is_crds().then_some(Wait::Instances));
-        for (name, managers) in item.meta.finalizers.iter().zip(&item.managers) {
-            holds.push(match waits.clone().find(|wait| wait.finalizer() == name) {
-                Some(Wait::Instances) => self.instances(item).await,
-                Some(on) => self.dependents(item, on).await,
-                None => Hold::Finalizer { name: name.clone(), managers: managers.clone() },
-            });
+        let spec_finalizers = Vec::from_iter(items(&whole["spec"]["finalizers"]).iter().map(text));
+        let blockers = Blocker::all(item, &spec_finalizers);
+        let mut causes = Vec::new();
+        for group in blockers.chunk_by(|a, b| ended_by(*a) == ended_by(*b)) {
+            for blocker in group {
+                causes.push(match *blocker {
+                    Blocker::Wait(Wait::Content) => self.content(item, &whole).await,
+                    Blocker::Wait(Wait::Instances) => self.instances(item).await,
+                    Blocker::Wait(on) => self.dependents(item, on).await,
+                    Blocker::Finalizer(name) => {
+                        Cause::Finalizer { name: name.to_owned(), managers: item.managers_of(name) }
+                    }
+                    Blocker::SpecFinalizer(name) => Cause::SpecFinalizer(name.to_owned()),
+                    Blocker::GracePeriod(seconds) => {
+                        Cause::GracePeriod { seconds, node: self.node_of(item).await }
+                    }
+                });
+            }
+            causes.extend(self.webhooks_on(item, ended_by(group[0])).await);
         }
-        if !item.meta.finalizers.is_empty() {
-            holds.extend(self.webhooks_on(item, Operation::Update).await);
-        }
-        if let Some(seconds @ 1..) = item.meta.deletion_grace_period_seconds {
-            holds.push(Hold::GracePeriod { seconds, node: self.node_of(item).await });
-            holds.extend(self.webhooks_on(item, Operation::Delete).await);
-        }
-        holds
+        causes
     }
 
-    async fn spec_finalizers(&mut self, namespace: &Item) -> Vec<Hold> {
-        let whole = self.reader.whole(&namespace.key(), "v1").await.flatten().unwrap_or_default();
-        let mut holds = Vec::new();
-        for name in items(&whole["spec"]["finalizers"]).iter().map(text) {
-            if name != Wait::Content.finalizer() {
-                holds.push(Hold::SpecFinalizer(name));
-                continue;
-            }
-            let listing = self.reader.scope(Some(&namespace.meta.name)).await;
-            let objects = self.trace_all(listing.items.iter()).await;
-            let mut obstacles = obstacles::apis(self.reader).await;
-            obstacles.extend(self.failures(&listing).await);
-            let is_explained = !obstacles.is_empty() || objects.iter().any(Node::is_stuck);
-            if !is_explained || !listing.is_complete {
-                let conditions = Vec::<Condition>::deserialize(&whole["status"]["conditions"]);
-                let reported = conditions.into_iter().flatten().filter(|it| it.status == "True");
-                obstacles.extend(reported.map(Hold::Reported));
-            }
-            holds.push(Hold::Wait { on: Wait::Content, objects, obstacles });
+    async fn content(&mut self, namespace: &Item, whole: &Value) -> Cause {
+        let listing = self.reader.scope(Some(&namespace.meta.name)).await;
+        let objects = self.trace_all(listing.items.awaited(namespace, Wait::Content)).await;
+        let mut obstacles = obstacles::apis(self.reader).await;
+        obstacles.extend(self.failures(&listing).await);
+        let is_explained = !obstacles.is_empty() || objects.iter().any(Node::is_stuck);
+        if !is_explained || !listing.is_complete {
+            let conditions = Vec::<Condition>::deserialize(&whole["status"]["conditions"]);
+            let conditions = conditions.into_iter().flatten();
+            let reported = conditions.filter(|condition| condition.status == "True");
+            obstacles.extend(reported.map(Cause::Reported));
         }
-        if !holds.is_empty() {
-            holds.extend(self.webhooks_on(namespace, Operation::Finalize).await);
-        }
-        holds
+        Cause::Wait { on: Wait::Content, objects, obstacles }
     }
 
-    async fn instances(&mut self, crd: &Item) -> Hold {
+    async fn instances(&mut self, crd: &Item) -> Cause {
         let kinds = self.reader.catalog.kinds().iter();
         let kinds = kinds.filter(|kind| kind.resource.to_string() == crd.meta.name);
         let listing = self.reader.list(kinds, None).await;
-        let objects = self.trace_all(listing.items.iter()).await;
-        Hold::Wait { on: Wait::Instances, objects, obstacles: self.failures(&listing).await }
+        let objects = self.trace_all(listing.items.awaited(crd, Wait::Instances)).await;
+        Cause::Wait { on: Wait::Instances, objects, obstacles: self.failures(&listing).await }
     }
 
-    async fn dependents(&mut self, owner: &Item, on: Wait) -> Hold {
+    async fn dependents(&mut self, owner: &Item, on: Wait) -> Cause {
         let listing = self.reader.scope(owner.meta.namespace.as_deref()).await;
-        let all = listing.dependents.get(&owner.meta.uid).into_iter().flatten();
-        let all = all.map(|position| &listing.items[*position]);
-        let mut objects = Vec::new();
-        if on == Wait::Orphaning {
-            for item in all {
-                let holds = self.webhooks_on(item, Operation::Update).await;
-                objects.push(Node { item: Arc::clone(item), holds });
+        let awaited = listing.items.awaited(owner, on);
+        let mut objects = match on {
+            Wait::Orphaning => {
+                awaited.into_iter().map(|item| Node { item, causes: Vec::new() }).collect()
             }
-        } else {
-            let blocks = |item: &&Arc<Item>| {
-                item.meta
-                    .owner_references
-                    .iter()
-                    .any(|it| it.uid == owner.meta.uid && it.block_owner_deletion)
-            };
-            objects = self.trace_all(all.filter(blocks)).await;
-            // The collector patches a dependent that another owner keeps, and does not delete it.
-            for Node { item, holds } in &mut objects {
-                if !item.meta.deleting() && item.meta.owner_references.len() > 1 {
-                    holds.extend(self.webhooks_on(item, Operation::Update).await);
-                }
+            _ => self.trace_all(awaited).await,
+        };
+        // The collector patches a dependent that is orphaned, or that another owner keeps.
+        for Node { item, causes } in &mut objects {
+            let has_other_owner = !item.meta.deleting() && item.meta.owner_references.len() > 1;
+            if on == Wait::Orphaning || has_other_owner {
+                causes.extend(self.webhooks_on(item, Operation::Update).await);
             }
         }
-        Hold::Wait { on, objects, obstacles: Vec::new() }
+        Cause::Wait { on, objects, obstacles: Vec::new() }
     }
 
-    /// Those that wait for others come first, so that the others are shown below them.
-    async fn trace_all(&mut self, items: impl Iterator<Item = &Arc<Item>>) -> Vec<Node> {
-        let mut items = Vec::from_iter(items);
+    /// Objects that wait for others come first, so that the others are shown below them.
+    async fn trace_all(&mut self, mut items: Vec<Arc<Item>>) -> Vec<Node> {
         items.sort_by_key(|item| {
             (
                 !item.meta.deleting(),
@@ -223,20 +211,20 @@ impl Tracer<'_> {
         });
         let mut nodes = Vec::new();
         for item in items {
-            nodes.push(self.trace(Arc::clone(item)).await);
+            nodes.push(self.trace(item).await);
         }
         nodes
     }
 
-    async fn failures(&self, listing: &Listing) -> Vec<Hold> {
-        let mut holds = Vec::new();
+    async fn failures(&self, listing: &Listing) -> Vec<Cause> {
+        let mut causes = Vec::new();
         for (kind, cause) in &listing.failures {
-            holds.push(obstacles::unreadable(self.reader, kind, cause).await);
+            causes.push(obstacles::unreadable(self.reader, kind, cause).await);
         }
-        holds
+        causes
     }
 
-    async fn webhooks_on(&mut self, item: &Item, operation: Operation) -> Vec<Hold> {
+    async fn webhooks_on(&mut self, item: &Item, operation: Operation) -> Vec<Cause> {
         let mut covering = self.webhooks.clone();
         covering.retain(|webhook| webhook.covers(item, operation));
         if covering.is_empty() {
@@ -247,7 +235,7 @@ impl Tracer<'_> {
         if let Some(labels) = own.or(namespace.as_ref().map(|namespace| &namespace.meta.labels)) {
             covering.retain(|webhook| webhook.selects("namespaceSelector", labels));
         }
-        covering.into_iter().map(|webhook| Hold::Webhook(webhook, operation)).collect()
+        covering.into_iter().map(|webhook| Cause::Webhook(webhook, operation)).collect()
     }
 
     async fn namespace_of(&mut self, item: &Item) -> Option<Arc<Item>> {

@@ -5,19 +5,20 @@ use std::{collections::BTreeMap, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    diagnosis::{Diagnosis, Hold, Node, Operation, Wait},
+    diagnosis::{Cause, Diagnosis, Node, Operation},
     item::Item,
 };
-use crate::report::plural;
+use crate::{
+    api::blockers::Wait,
+    report::{
+        plural,
+        tree::{Style, Tree},
+    },
+};
 
 /// More objects than this that are held alike share an entry.
 const MAX_ALIKE: usize = 3;
 const MAX_SIBLINGS: usize = 15;
-
-struct Branch {
-    text: String,
-    below: Vec<Branch>,
-}
 
 /// The tree, and what could not be read.
 pub(super) fn draw(diagnosis: &Diagnosis) -> Vec<String> {
@@ -27,14 +28,13 @@ pub(super) fn draw(diagnosis: &Diagnosis) -> Vec<String> {
         top.text = format!("{} has been deleting since {since}{}", root.item.label(), age(since));
     }
     let containers = diagnosis.containers.iter().filter(|container| container.meta.deleting());
-    top.below.extend(
-        containers.map(|it| leaf(format!("{} is deleting too, and waits for it", it.label()))),
+    top.children.extend(
+        containers
+            .map(|it| Tree::leaf(format!("{} is deleting too, and waits for it", it.label()))),
     );
-    let mut lines = vec![top.text];
-    write(&top.below, "", &mut lines);
     let gaps = Some(&diagnosis.gaps).filter(|gaps| !gaps.is_empty());
     let gaps = gaps.map(|gaps| format!("Not read, so there may be more:\n  {}", gaps.join("\n  ")));
-    [lines.join("\n")].into_iter().chain(gaps).collect()
+    [top.lines(Style::Connected).join("\n")].into_iter().chain(gaps).collect()
 }
 
 fn age(since: &str) -> String {
@@ -47,34 +47,24 @@ fn age(since: &str) -> String {
     }
 }
 
-fn write(branches: &[Branch], indent: &str, lines: &mut Vec<String>) {
-    for (position, branch) in branches.iter().enumerate() {
-        let (joint, rail) =
-            if position + 1 == branches.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        lines.push(format!("{indent}{joint}{}", branch.text.replace('\n', " ")));
-        write(&branch.below, &format!("{indent}{rail}"), lines);
-    }
-}
-
-fn leaf(text: String) -> Branch {
-    Branch { text, below: Vec::new() }
-}
-
-fn object(node: &Node) -> Branch {
-    let Node { item, holds } = node;
-    let state = match holds[..] {
-        [Hold::Repeat] => return leaf(format!("{} (shown above)", item.label())),
-        [Hold::Cycle] => {
-            return leaf(format!("{}, which is above: they wait for each other", item.label()));
+fn object(node: &Node) -> Tree {
+    let Node { item, causes } = node;
+    let state = match causes[..] {
+        [Cause::Repeat] => return Tree::leaf(format!("{} (shown above)", item.label())),
+        [Cause::Cycle] => {
+            return Tree::leaf(format!(
+                "{}, which is above: they wait for each other",
+                item.label()
+            ));
         }
-        [Hold::TooDeep] => return leaf(format!("{} (not followed further)", item.label())),
+        [Cause::TooDeep] => return Tree::leaf(format!("{} (not followed further)", item.label())),
         [] if item.meta.deleting() => "is deleting, and nothing holds it".to_owned(),
         _ if item.meta.deleting() => "is deleting".to_owned(),
         _ => undeleted(item),
     };
-    Branch {
+    Tree {
         text: format!("{} {state}", item.label()),
-        below: holds.iter().filter_map(hold).collect(),
+        children: causes.iter().filter_map(cause).collect(),
     }
 }
 
@@ -85,25 +75,25 @@ fn undeleted(item: &Item) -> String {
     }
 }
 
-fn hold(hold: &Hold) -> Option<Branch> {
-    Some(leaf(match hold {
-        Hold::Wait { on, objects, obstacles } => return Some(wait(*on, objects, obstacles)),
-        Hold::Finalizer { name, managers } if managers.is_empty() => {
+fn cause(cause: &Cause) -> Option<Tree> {
+    Some(Tree::leaf(match cause {
+        Cause::Wait { on, objects, obstacles } => return Some(wait(*on, objects, obstacles)),
+        Cause::Finalizer { name, managers } if managers.is_empty() => {
             format!("finalizer {name}, with no field manager on record")
         }
-        Hold::Finalizer { name, managers } => {
+        Cause::Finalizer { name, managers } => {
             format!(
                 "finalizer {name}, set by {}",
                 Vec::from_iter(managers.iter().cloned()).join(" and ")
             )
         }
-        Hold::SpecFinalizer(name) => format!("spec.finalizers {name}"),
-        Hold::GracePeriod { seconds, node } => {
+        Cause::SpecFinalizer(name) => format!("spec.finalizers {name}"),
+        Cause::GracePeriod { seconds, node } => {
             let node =
                 node.as_ref().map_or("its node".to_owned(), |name| format!("the node {name}"));
             format!("a grace period of {seconds}s, which the kubelet of {node} has to end")
         }
-        Hold::Webhook(webhook, operation) => {
+        Cause::Webhook(webhook, operation) => {
             let write = match operation {
                 Operation::Update | Operation::Finalize => "any update",
                 Operation::Delete => "its deletion",
@@ -124,68 +114,65 @@ fn hold(hold: &Hold) -> Option<Branch> {
                 }
             }
         }
-        Hold::Api { group, version, cause, .. } => {
+        Cause::Api { group, version, cause, .. } => {
             format!("discovery fails for APIService/{version}.{group}: {cause}")
         }
-        Hold::Unreadable { kind, cause, converts: true } => {
+        Cause::Unreadable { kind, cause, converts: true } => {
             format!(
                 "the conversion webhook of CustomResourceDefinition/{} fails: {cause}",
                 kind.resource
             )
         }
-        Hold::Unreadable { kind, cause, converts: false } => {
+        Cause::Unreadable { kind, cause, converts: false } => {
             format!("{} cannot be listed: {cause}", kind.resource)
         }
-        Hold::Reported(condition) => {
+        Cause::Reported(condition) => {
             format!("its condition {} says: {}", condition.name, condition.message)
         }
-        Hold::Cycle | Hold::Repeat | Hold::TooDeep => return None,
+        Cause::Cycle | Cause::Repeat | Cause::TooDeep => return None,
     }))
 }
 
-fn wait(on: Wait, objects: &[Node], obstacles: &[Hold]) -> Branch {
+fn wait(on: Wait, objects: &[Node], obstacles: &[Cause]) -> Tree {
     let (list, awaited) = match on {
         Wait::Content => ("spec.finalizers", "its content to go"),
         Wait::Instances => ("finalizer", "every object of the kind to go"),
         Wait::Dependents => ("finalizer", "its blocking dependents to go"),
         Wait::Orphaning => ("finalizer", "its dependents to be released"),
     };
-    let mut below = Vec::from_iter(obstacles.iter().filter_map(hold));
+    let mut children = Vec::from_iter(obstacles.iter().filter_map(cause));
     let shown = objects
         .iter()
-        .filter(|it| on == Wait::Dependents || !matches!(it.holds[..], [Hold::Repeat]));
+        .filter(|it| on == Wait::Dependents || !matches!(it.causes[..], [Cause::Repeat]));
     let draw = |node: &Node| match on {
         Wait::Orphaning => {
-            Branch { text: format!("{} still refers to it", node.item.label()), ..object(node) }
+            Tree { text: format!("{} still refers to it", node.item.label()), ..object(node) }
         }
         _ => object(node),
     };
-    below.extend(siblings(shown, draw));
+    children.extend(siblings(shown, draw));
     let count = match objects.len() {
         0 => "none found".to_owned(),
         count => plural(count as u64, "object"),
     };
-    Branch { text: format!("{list} {} waits for {awaited} ({count})", on.finalizer()), below }
+    Tree { text: format!("{list} {} waits for {awaited} ({count})", on.finalizer()), children }
 }
 
-fn siblings<'a>(
-    nodes: impl Iterator<Item = &'a Node>,
-    draw: impl Fn(&Node) -> Branch,
-) -> Vec<Branch> {
-    let (mut branches, mut left_out) = (Vec::new(), 0);
+fn siblings<'a>(nodes: impl Iterator<Item = &'a Node>, draw: impl Fn(&Node) -> Tree) -> Vec<Tree> {
+    let (mut trees, mut left_out) = (Vec::new(), 0);
     for group in alike(nodes) {
-        if branches.len() >= MAX_SIBLINGS {
+        if trees.len() >= MAX_SIBLINGS {
             left_out += group.len();
         } else if group.len() <= MAX_ALIKE {
-            branches.extend(group.into_iter().map(&draw));
+            trees.extend(group.into_iter().map(&draw));
         } else {
             let mut first = draw(group[0]);
             first.text += &format!(" (and {} more like it)", group.len() - 1);
-            branches.push(first);
+            trees.push(first);
         }
     }
-    branches.extend((left_out > 0).then(|| leaf(format!("and {left_out} more"))));
-    branches
+    trees.extend((left_out > 0).then(|| Tree::leaf(format!("and {left_out} more"))));
+    trees
 }
 
 /// Groups the objects that are held in the same way. The stuck come first.
@@ -199,9 +186,9 @@ pub(super) fn alike<'a>(nodes: impl Iterator<Item = &'a Node>) -> Vec<Vec<&'a No
 
 fn likeness(node: &Node) -> String {
     let Item { kind, meta, managers, .. } = &*node.item;
-    let holds = node.all_holds().map(|hold| match hold {
-        Hold::Webhook(webhook, _) => webhook.name().to_owned(),
-        Hold::Wait { objects, .. } => {
+    let causes = node.all_causes().map(|cause| match cause {
+        Cause::Webhook(webhook, _) => webhook.name().to_owned(),
+        Cause::Wait { objects, .. } => {
             String::from_iter(std::collections::BTreeSet::from_iter(objects.iter().map(likeness)))
         }
         other => format!("{:?}", std::mem::discriminant(other)),
@@ -211,6 +198,6 @@ fn likeness(node: &Node) -> String {
         kind.qualified(),
         meta.deleting(),
         meta.finalizers,
-        String::from_iter(holds)
+        String::from_iter(causes)
     )
 }

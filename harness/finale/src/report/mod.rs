@@ -1,7 +1,7 @@
 //! Explains a run. Nothing here does I/O.
 
 pub(crate) mod bench;
-mod chain;
+mod blocked;
 mod participants;
 mod picture;
 pub(crate) mod results;
@@ -9,6 +9,7 @@ mod rows;
 mod run_report;
 mod secrets;
 mod timeline;
+pub(crate) mod tree;
 mod warnings;
 mod wording;
 mod writes;

@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, fmt};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    MAX_MISMATCHES, Secrets, chain, participants, picture::Picture, rows, seconds, timeline, writes,
+    MAX_MISMATCHES, Secrets, blocked, participants, picture::Picture, rows, seconds, timeline,
+    writes,
 };
 use crate::{
     api::object::Key,
@@ -141,7 +142,7 @@ impl RunReport {
         rows.iter_mut().for_each(|row| row.what = secrets.mask(&row.what));
         let waited = format!("Left deleting, {} after the last change", seconds(run.quiet_for));
         let notes = [
-            (waited, chain::lines(history, &authors)),
+            (waited, blocked::lines(history, &authors)),
             ("Actors that keep trying".to_owned(), participants::retries(history)),
             ("Denied by RBAC".to_owned(), participants::denials(history)),
         ];

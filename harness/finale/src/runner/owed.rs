@@ -3,14 +3,14 @@
 //! Its controllers act on timers of up to a minute, so silence proves nothing. A run waits only
 //! while there is such work, and only for as long as that work can take: some of it never gets done.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
     api::{
+        blockers::{Blockers, Wait},
         catalog::Catalog,
         object::{Condition, Key, Object, Owner, split_api_version},
     },
-    check::holds::{CRD_CLEANUP, FOREGROUND, Holds},
     history::{History, Presence},
 };
 
@@ -23,13 +23,13 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 
 /// The time until which the control plane may still act, given the time of the last change.
 pub(super) fn busy_until(history: &History, catalog: &Catalog, last_change: Duration) -> Duration {
-    let holds = Holds::new(history);
+    let blockers = Blockers::new(history.existing().map(Arc::as_ref));
     let until = |object: &Object| {
         let resource = &object.key.resource;
-        let waits_on = |finalizer| object.meta.deleting() && object.meta.has_finalizer(finalizer);
-        let content = holds.content(object);
+        let content =
+            [Wait::Content, Wait::Instances].map(|wait| blockers.pending(object, wait)).concat();
         let has_work = content.is_empty() || content.iter().any(|each| !each.meta.deleting());
-        if resource.is_namespaces() && holds.awaits_content(object) {
+        if Wait::Content.blocks(object) {
             let conditions = object.conditions();
             if conditions.iter().any(Condition::is_namespace_failure) {
                 return next_retry(history, object);
@@ -50,7 +50,7 @@ pub(super) fn busy_until(history: &History, catalog: &Catalog, last_change: Dura
                 return last_change + PERIODIC;
             }
         }
-        if resource.is_crds() && waits_on(CRD_CLEANUP) && has_work {
+        if Wait::Instances.blocks(object) && has_work {
             return last_change + PERIODIC;
         }
         let is_unjudged = (resource.is_crds()
@@ -62,8 +62,9 @@ pub(super) fn busy_until(history: &History, catalog: &Catalog, last_change: Dura
                 .owner_references
                 .iter()
                 .any(|owner| has_left(history, catalog, object, owner));
-        let is_releasable = waits_on("orphan")
-            || (waits_on(FOREGROUND) && holds.blocking_dependents(object).is_empty());
+        let is_releasable = Wait::Orphaning.blocks(object)
+            || (Wait::Dependents.blocks(object)
+                && blockers.awaited(object, Wait::Dependents).is_empty());
         if is_unjudged || is_collectable || is_releasable {
             last_change + PROMPT
         } else {
@@ -125,8 +126,5 @@ fn has_left(history: &History, catalog: &Catalog, dependent: &Object, owner: &Ow
         namespace,
         name: owner.name.clone(),
     });
-    found.is_none_or(|found| {
-        found.meta.uid != owner.uid
-            || (found.meta.deleting() && found.meta.has_finalizer(FOREGROUND))
-    })
+    found.is_none_or(|found| found.meta.uid != owner.uid || Wait::Dependents.blocks(found))
 }

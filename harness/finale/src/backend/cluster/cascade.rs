@@ -1,6 +1,4 @@
-//! What else goes when an object does.
-
-use std::collections::{HashMap, HashSet, VecDeque};
+//! Whether a write would reach, through a cascade, an object that the run did not create.
 
 use serde_json::Value;
 
@@ -8,58 +6,15 @@ use super::{
     item::{Item, list},
     ledger::Ledger,
 };
-use crate::api::route::Resource;
+use crate::api::{blockers::Blockers, route::Resource};
 
-/// The objects of a cluster, indexed by what would take them along.
-#[derive(Default)]
-pub(super) struct Graph<'a> {
-    dependents: HashMap<&'a str, Vec<&'a Item>>,
-    contents: HashMap<&'a str, Vec<&'a Item>>,
-    instances: HashMap<String, Vec<&'a Item>>,
-}
-
-impl<'a> Graph<'a> {
-    pub fn new(items: &'a [Item]) -> Self {
-        let mut graph = Self::default();
-        for item in items {
-            for owner in &item.owners {
-                graph.dependents.entry(owner).or_default().push(item);
-            }
-            if let Some(namespace) = &item.namespace {
-                graph.contents.entry(namespace).or_default().push(item);
-            }
-            graph.instances.entry(item.resource.to_string()).or_default().push(item);
-        }
-        graph
-    }
-
-    /// The nearest object that is not ours and that the end of `root` would delete or change.
-    ///
-    /// The propagation policy makes no difference: orphaning a dependent rewrites it too.
-    pub fn foreign_reach(&self, root: &Item, ledger: &Ledger) -> Option<&'a Item> {
-        let mut seen = HashSet::new();
-        let mut queue: VecDeque<&Item> = self.next_to(root).collect();
-        while let Some(item) = queue.pop_front() {
-            if !ledger.owns(item) {
-                return Some(item);
-            }
-            if seen.insert(&item.uid) {
-                queue.extend(self.next_to(item));
-            }
-        }
-        None
-    }
-
-    fn next_to(&self, item: &Item) -> impl Iterator<Item = &'a Item> {
-        let held = if item.resource.is_namespaces() {
-            self.contents.get(&*item.name)
-        } else if item.resource.is_crds() {
-            self.instances.get(&item.name)
-        } else {
-            None
-        };
-        held.into_iter().chain(self.dependents.get(&*item.uid)).flatten().copied()
-    }
+/// The nearest foreign object that deleting `root` would delete or change.
+pub(super) fn foreign_reach<'a>(
+    objects: &Blockers<&'a Item>,
+    root: &Item,
+    ledger: &Ledger,
+) -> Option<&'a Item> {
+    objects.cascade(root).find(|item| !ledger.owns(item))
 }
 
 /// Whether an edit can end the object, or end or change what hangs from it.
@@ -91,7 +46,7 @@ mod tests {
     /// What deleting the first of `ours` would reach.
     fn reach(ours: &[Item], foreign: &[Item]) -> Option<String> {
         let items = [ours, foreign].concat();
-        Graph::new(&items).foreign_reach(&ours[0], &Ledger::of(ours)).map(Item::to_string)
+        foreign_reach(&Blockers::new(&items), &ours[0], &Ledger::of(ours)).map(Item::to_string)
     }
 
     #[test]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::sync::RwLock;
 
 use super::{
-    cascade::{self, Graph},
+    cascade,
     item::{self, Item, list},
     ledger::Ledger,
     pin,
@@ -20,6 +20,7 @@ use super::{
 use crate::{
     api::{
         Request, Response,
+        blockers::Blockers,
         route::{Resource, Route, Verb},
     },
     backend::connection::{CallError, Connection, JSON},
@@ -163,7 +164,7 @@ impl Guard {
         let target = [read(&route.resource, &route.version, &current)?];
         self.require_ours(&target).await?;
         self.require_contained(&target).await?;
-        Ok(self.connection.exchange(pin::deletion(request, &target[0].uid)?).await?)
+        Ok(self.connection.exchange(pin::deletion(request, &target[0].meta.uid)?).await?)
     }
 
     /// The server would also delete whatever came to match after the check, so each goes singly.
@@ -177,13 +178,13 @@ impl Guard {
         let targets = (list(&listed["items"]).iter())
             .map(|object| read(&route.resource, &route.version, object))
             .collect::<Result<Vec<_>, _>>()?;
-        if targets.iter().any(|target| target.namespace != route.namespace) {
+        if targets.iter().any(|target| target.meta.namespace != route.namespace) {
             return Err(Denial::Unclassified("a deletion across namespaces".into()).into());
         }
         self.require_ours(&targets).await?;
         self.require_contained(&targets).await?;
         for target in &targets {
-            let single = retarget(pin::deletion(request, &target.uid)?, &target.path())?;
+            let single = retarget(pin::deletion(request, &target.meta.uid)?, &target.path())?;
             let reply = self.connection.exchange(single).await?;
             if !reply.status().is_success() && reply.status() != StatusCode::NOT_FOUND {
                 return Ok(reply);
@@ -206,8 +207,8 @@ impl Guard {
                 continue;
             }
             // The control plane may have derived it from one of ours.
-            if target.namespace.is_some() {
-                self.survey(target.namespace.as_deref()).await?;
+            if target.meta.namespace.is_some() {
+                self.survey(target.meta.namespace.as_deref()).await?;
             }
             if !self.ledger().owns(target) {
                 return Err(Denial::Foreign(target.to_string()));
@@ -219,9 +220,9 @@ impl Guard {
     /// The roots share a namespace, which their cascade cannot leave, or have none.
     async fn require_contained(&self, roots: &[Item]) -> Result<(), Denial> {
         let Some(first) = roots.first() else { return Ok(()) };
-        let items = self.survey(first.namespace.as_deref()).await?;
-        let (graph, ledger) = (Graph::new(&items), self.ledger());
-        roots.iter().try_for_each(|root| match graph.foreign_reach(root, &ledger) {
+        let items = self.survey(first.meta.namespace.as_deref()).await?;
+        let (objects, ledger) = (Blockers::new(&items), self.ledger());
+        roots.iter().try_for_each(|root| match cascade::foreign_reach(&objects, root, &ledger) {
             Some(item) => {
                 Err(Denial::Cascade { root: root.to_string(), foreign: item.to_string() })
             }

@@ -4,7 +4,11 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::api::route::Resource;
+use crate::api::{
+    blockers::Metadata,
+    object::{Meta, Owner},
+    route::Resource,
+};
 
 /// The field managers that the built-in controllers write as. In k3s they share one program.
 const CONTROL_PLANE: [&str; 2] = ["kube-controller-manager", "k3s"];
@@ -13,15 +17,10 @@ const CONTROL_PLANE: [&str; 2] = ["kube-controller-manager", "k3s"];
 pub(super) struct Item {
     pub resource: Resource,
     pub version: String,
-    pub namespace: Option<String>,
-    pub name: String,
-    pub uid: String,
+    /// Only the identity, the deletion timestamp, the finalizers and the owners' uids.
+    pub meta: Meta,
     /// RFC 3339 in UTC, which sorts as text.
     pub created: String,
-    pub deleting: bool,
-    pub finalizers: Vec<String>,
-    /// By uid.
-    pub owners: Vec<String>,
     /// The uid of the owner that manages it.
     pub controller: Option<String>,
     pub author: Author,
@@ -41,16 +40,22 @@ impl Item {
         let metadata = &object["metadata"];
         let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(String::from);
         let owners = || list(&metadata["ownerReferences"]).iter();
-        Some(Self {
-            resource: resource.clone(),
-            version: version.to_owned(),
+        let owner = |uid| Owner { uid, ..Owner::default() };
+        // Field by field, so that one unreadable field cannot hide an object from the guard.
+        let meta = Meta {
             namespace: text(&metadata["namespace"]),
             name: text(&metadata["name"])?,
             uid: text(&metadata["uid"])?,
-            created: text(&metadata["creationTimestamp"]).unwrap_or_default(),
-            deleting: metadata["deletionTimestamp"].is_string(),
+            deletion_timestamp: metadata["deletionTimestamp"].as_str().map(str::to_owned),
             finalizers: list(&metadata["finalizers"]).iter().filter_map(text).collect(),
-            owners: owners().filter_map(|owner| text(&owner["uid"])).collect(),
+            owner_references: owners().filter_map(|owner| text(&owner["uid"])).map(owner).collect(),
+            ..Meta::default()
+        };
+        Some(Self {
+            resource: resource.clone(),
+            version: version.to_owned(),
+            meta,
+            created: text(&metadata["creationTimestamp"]).unwrap_or_default(),
             controller: (owners().find(|owner| owner["controller"] == true))
                 .and_then(|owner| text(&owner["uid"])),
             author: Author::of(list(&metadata["managedFields"])),
@@ -58,14 +63,24 @@ impl Item {
     }
 
     pub fn path(&self) -> String {
-        self.resource.path(&self.version, self.namespace.as_deref(), Some(&self.name))
+        self.resource.path(&self.version, self.meta.namespace.as_deref(), Some(&self.meta.name))
+    }
+}
+
+impl Metadata for Item {
+    fn resource(&self) -> &Resource {
+        &self.resource
+    }
+
+    fn meta(&self) -> &Meta {
+        &self.meta
     }
 }
 
 /// As a scenario would name it.
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&label(&self.resource, self.namespace.as_deref(), &self.name))
+        f.write_str(&label(&self.resource, self.meta.namespace.as_deref(), &self.meta.name))
     }
 }
 
@@ -111,8 +126,18 @@ impl Item {
             .unwrap()
     }
 
+    pub fn with_uid(mut self, uid: &str) -> Self {
+        self.meta.uid = uid.to_owned();
+        self
+    }
+
+    pub fn deleting(mut self) -> Self {
+        self.meta.deletion_timestamp = Some("now".to_owned());
+        self
+    }
+
     pub fn owned_by(mut self, uid: &str) -> Self {
-        self.owners.push(uid.to_owned());
+        self.meta.owner_references.push(Owner { uid: uid.to_owned(), ..Owner::default() });
         self
     }
 

@@ -27,7 +27,7 @@ impl Ledger {
     }
 
     pub fn owns(&self, item: &Item) -> bool {
-        self.by_uid.contains_key(&item.uid)
+        self.by_uid.contains_key(&item.meta.uid)
     }
 
     pub fn created(&self) -> impl Iterator<Item = &Item> {
@@ -35,7 +35,7 @@ impl Ledger {
     }
 
     pub fn record(&mut self, item: Item) {
-        self.by_uid.insert(item.uid.clone(), (item, Origin::Created));
+        self.by_uid.insert(item.meta.uid.clone(), (item, Origin::Created));
     }
 
     pub fn asked_to_create(&mut self, label: &str) {
@@ -56,23 +56,26 @@ impl Ledger {
     pub fn adopt(&mut self, items: &[Item]) {
         let ours = || items.iter().filter(|item| self.owns(item));
         let services: BTreeSet<_> = (ours().filter(|item| item.resource.is("", "services")))
-            .map(|item| (&item.namespace, &item.name))
+            .map(|item| (&item.meta.namespace, &item.meta.name))
             .collect();
-        let namespaces: BTreeSet<_> =
-            ours().filter(|item| item.resource.is_namespaces()).map(|item| &item.name).collect();
+        let namespaces: BTreeSet<_> = ours()
+            .filter(|item| item.resource.is_namespaces())
+            .map(|item| &item.meta.name)
+            .collect();
         for item in items {
-            let housed = item.namespace.as_ref().is_some_and(|name| namespaces.contains(name));
-            let furnished = match (&*item.resource.group, &*item.resource.plural, &*item.name) {
+            let housed = item.meta.namespace.as_ref().is_some_and(|name| namespaces.contains(name));
+            let furnished = match (&*item.resource.group, &*item.resource.plural, &*item.meta.name)
+            {
                 _ if item.resource.is_events() => housed,
                 _ if item.author == Author::Other => false,
                 ("", "serviceaccounts", "default") | ("", "configmaps", "kube-root-ca.crt") => {
                     housed
                 }
-                ("", "endpoints", _) => services.contains(&(&item.namespace, &item.name)),
+                ("", "endpoints", _) => services.contains(&(&item.meta.namespace, &item.meta.name)),
                 _ => false,
             };
             if furnished && !self.owns(item) {
-                self.by_uid.insert(item.uid.clone(), (item.clone(), Origin::Furnished));
+                self.by_uid.insert(item.meta.uid.clone(), (item.clone(), Origin::Furnished));
             }
         }
         // One generation a pass.
@@ -82,7 +85,7 @@ impl Ledger {
                 return;
             }
             for item in generation {
-                self.by_uid.insert(item.uid.clone(), (item.clone(), Origin::Generated));
+                self.by_uid.insert(item.meta.uid.clone(), (item.clone(), Origin::Generated));
             }
         }
     }
@@ -119,7 +122,7 @@ mod tests {
     fn a_namesake_is_not_ours() {
         let ledger = Ledger::of(&[Item::named("secrets/a/x")]);
         assert!(ledger.owns(&Item::named("secrets/a/x")));
-        assert!(!ledger.owns(&Item { uid: "later".into(), ..Item::named("secrets/a/x") }));
+        assert!(!ledger.owns(&Item::named("secrets/a/x").with_uid("later")));
     }
 
     #[test]
@@ -130,7 +133,7 @@ mod tests {
             Item::named("events/a/pulled"),
             Item::named("configmaps/a/theirs"),
             Item::named("events/b/scaled"),
-            Item { uid: "other".into(), ..Item::named("serviceaccounts/b/default") },
+            Item::named("serviceaccounts/b/default").with_uid("other"),
         ];
         assert_eq!(
             adopted(&[Item::named("namespaces/a")], &others),
@@ -142,7 +145,7 @@ mod tests {
 
     #[test]
     fn the_endpoints_of_our_service_are_ours_even_when_empty() {
-        let service = Item { uid: "service".into(), ..Item::named("services/a/web") };
+        let service = Item::named("services/a/web").with_uid("service");
         let others = [Item::named("endpoints/a/web"), Item::named("endpoints/a/db")];
         assert_eq!(adopted(&[service], &others), ["endpoints/a/web"]);
     }

@@ -56,7 +56,7 @@ pub(super) async fn objects(
     let mut items: Vec<Item> = stream::iter(lists).buffered(AT_ONCE).try_concat().await?;
     // Events are served by two groups.
     let mut seen = HashSet::new();
-    items.retain(|item| seen.insert(item.uid.clone()));
+    items.retain(|item| seen.insert(item.meta.uid.clone()));
     Ok(items)
 }
 

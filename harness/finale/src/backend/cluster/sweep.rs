@@ -8,14 +8,17 @@ use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    cascade::Graph,
+    cascade,
     item::{Item, list},
     ledger::{Ledger, Origin},
     survey,
 };
-use crate::backend::{
-    connection::{CallError, Connection},
-    reading::AT_ONCE,
+use crate::{
+    api::blockers::{Blockers, Wait},
+    backend::{
+        connection::{CallError, Connection},
+        reading::AT_ONCE,
+    },
 };
 
 /// How long to go on without anything going. A Pod's default grace period is half of it.
@@ -25,7 +28,7 @@ const SURVEY_ATTEMPTS: usize = 10;
 
 /// The control plane removes these itself, once it has freed what they stand for.
 const KEPT_FINALIZERS: [&str; 4] = [
-    "customresourcecleanup.apiextensions.k8s.io",
+    Wait::Instances.finalizer(),
     "kubernetes.io/pv-protection",
     "kubernetes.io/pvc-protection",
     "service.kubernetes.io/load-balancer-cleanup",
@@ -74,7 +77,9 @@ pub(super) async fn sweep(connection: &Connection, mut ledger: Ledger) -> Vec<St
         // A namespace that has stood empty this long has no working controller.
         let overdue = progressed.elapsed() > PATIENCE / 2;
         let taken = stream::iter(&steps).map(async |(item, step)| {
-            let empty = || !items.iter().any(|other| other.namespace.as_ref() == Some(&item.name));
+            let empty = || {
+                !items.iter().any(|other| other.meta.namespace.as_ref() == Some(&item.meta.name))
+            };
             let outcome = match step {
                 Step::Delete => delete(connection, item).await,
                 Step::Release => release(connection, item, overdue && empty()).await,
@@ -105,43 +110,50 @@ pub(super) async fn sweep(connection: &Connection, mut ledger: Ledger) -> Vec<St
 
 /// The next step for each of our objects that needs one.
 fn plan<'a>(items: &'a [Item], ledger: &Ledger) -> Vec<(&'a Item, Step<'a>)> {
-    let graph = Graph::new(items);
-    let present: HashSet<&str> = items.iter().map(|item| &*item.uid).collect();
+    let objects = Blockers::new(items);
+    let present: HashSet<&str> = items.iter().map(|item| &*item.meta.uid).collect();
     let step = |item: &'a Item| {
         // What the control plane keeps up goes with its source, and would only come back before.
-        let kept_up = match ledger.origin(&item.uid)? {
+        let kept_up = match ledger.origin(&item.meta.uid)? {
             Origin::Created => false,
-            Origin::Generated => item.owners.iter().any(|owner| present.contains(&**owner)),
+            Origin::Generated => {
+                item.meta.owner_references.iter().any(|owner| present.contains(&*owner.uid))
+            }
             Origin::Furnished => true,
         };
-        if kept_up && !item.deleting {
+        if kept_up && !item.meta.deleting() {
             return None;
         }
-        let own = if item.deleting { Step::Release } else { Step::Delete };
-        Some((item, graph.foreign_reach(item, ledger).map_or(own, Step::Leave)))
+        let own = if item.meta.deleting() { Step::Release } else { Step::Delete };
+        Some((item, cascade::foreign_reach(&objects, item, ledger).map_or(own, Step::Leave)))
     };
     items.iter().filter_map(step).collect()
 }
 
 async fn delete(connection: &Connection, item: &Item) -> Result<(), CallError> {
-    let options = json!({"preconditions": {"uid": item.uid}, "propagationPolicy": "Background"});
+    let options =
+        json!({"preconditions": {"uid": item.meta.uid}, "propagationPolicy": "Background"});
     connection.write(Method::DELETE, &item.path(), &options).await.map(drop)
 }
 
 /// With `force`, a namespace goes without waiting for its controller.
 async fn release(connection: &Connection, item: &Item, force: bool) -> Result<(), CallError> {
-    let kept: Vec<_> =
-        item.finalizers.iter().filter(|name| KEPT_FINALIZERS.contains(&name.as_str())).collect();
-    if kept.len() < item.finalizers.len() {
-        let patch = json!({"metadata": {"uid": item.uid, "finalizers": kept}});
+    let kept: Vec<_> = item
+        .meta
+        .finalizers
+        .iter()
+        .filter(|name| KEPT_FINALIZERS.contains(&name.as_str()))
+        .collect();
+    if kept.len() < item.meta.finalizers.len() {
+        let patch = json!({"metadata": {"uid": item.meta.uid, "finalizers": kept}});
         connection.write(Method::PATCH, &item.path(), &patch).await?;
     }
     if item.resource.is_namespaces() {
         let mut namespace = connection.get(&item.path()).await?;
         let finalizers = list(&namespace["spec"]["finalizers"]);
         let kept: Vec<_> =
-            finalizers.iter().filter(|name| !force && *name == "kubernetes").collect();
-        if namespace["metadata"]["uid"] == *item.uid && kept.len() < finalizers.len() {
+            finalizers.iter().filter(|name| !force && *name == Wait::Content.finalizer()).collect();
+        if namespace["metadata"]["uid"] == *item.meta.uid && kept.len() < finalizers.len() {
             namespace["spec"] = json!({"finalizers": kept});
             connection.write(Method::PUT, &format!("{}/finalize", item.path()), &namespace).await?;
         }
@@ -168,9 +180,9 @@ mod tests {
         let ours = [
             Item::named("namespaces/a"),
             Item::named("secrets/a/live"),
-            Item { deleting: true, ..Item::named("secrets/a/held") },
+            Item::named("secrets/a/held").deleting(),
         ];
-        let guest = Item { deleting: true, ..Item::named("secrets/a/guest") };
+        let guest = Item::named("secrets/a/guest").deleting();
         assert_eq!(
             steps(&ours, &[guest, Item::named("serviceaccounts/a/default")]),
             [

@@ -66,7 +66,7 @@ fn create(name: &str) -> Request {
 async fn owned(cluster: Cluster) -> Vec<String> {
     drop(cluster.writing.write().await);
     let ledger = mem::take(&mut *cluster.guard.ledger());
-    ledger.created().map(|item| item.name.clone()).collect()
+    ledger.created().map(|item| item.meta.name.clone()).collect()
 }
 
 #[tokio::test]
