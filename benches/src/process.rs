@@ -18,12 +18,7 @@ pub fn sibling(name: &str) -> Result<Command> {
 
 /// The most memory that a process has had resident, in bytes.
 pub fn peak_memory(process: u32) -> Result<u64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))
-        .ok_or("the process has ended")?;
-    Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
+    Ok(finale_sys::memory::peak(process).ok_or("the process has ended")?)
 }
 
 /// A child that is killed when dropped.

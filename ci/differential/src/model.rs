@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use finale_sim::{ControlPlane, Reply, WatchOutput};
+use finale_sim::{CalloutAnswer, ControlPlane, Reply, WatchOutput};
 use http::Method;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -64,7 +64,11 @@ impl Model {
     pub fn send(&mut self, call: &Call, request: Request, order: Order) -> Outcome {
         self.now += Duration::from_secs(1);
         let start = self.now;
-        let Reply::Complete(response) = self.plane.handle(self.now, request) else {
+        let mut reply = self.plane.handle(self.now, request);
+        while let Reply::Callout(callout) = reply {
+            reply = self.plane.resume(self.now, callout, CalloutAnswer::Unsupported);
+        }
+        let Reply::Complete(response) = reply else {
             unreachable!("sequences hold no watches");
         };
         let had_choice = self.settle(order);

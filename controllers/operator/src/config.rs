@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use finale_controllers::{
     finalizer_sweep,
-    module_removal::{self, Manifest, Strategy},
+    module_removal::{self, Manifest, ManifestError, Strategy},
 };
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -95,24 +95,57 @@ impl Config {
     }
 }
 
-fn at<T>(place: &Spanned<T>, cause: impl Into<String>) -> (u64, String) {
-    (place.referenced.line(), cause.into())
+/// What is wrong with a config file that parses.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum InvalidConfig {
+    #[error("this release reads only `version: 1`")]
+    Version,
+    #[error("choose at least one controller; none is on by default, since each removes finalizers")]
+    NoController,
+    #[error(
+        "unknown controller {0:?}; expected one of app-release, constraint-cleanup, \
+         finalizer-sweep, module-removal, reference-protection"
+    )]
+    UnknownController(String),
+    #[error("{0} has no option `{1}`")]
+    UnknownOption(String, &'static str),
+    #[error("the name {0:?} may hold only a-z, 0-9, `-` and `.`")]
+    Name(String),
+    #[error("the name {0} is taken; choose another")]
+    ReservedName(String),
+    #[error("{0}")]
+    Clash(String),
+    #[error("`{0}` must be one name, not {1:?}")]
+    NotOneName(&'static str, String),
+    #[error("{0} belongs to Kubernetes itself, which is never retired")]
+    BuiltInFinalizer(String),
+    #[error("module-removal needs the option `manifest`")]
+    NoManifest,
+    #[error("{}: {}", .0.display(), .1)]
+    Manifest(PathBuf, #[source] ManifestError),
+    #[error("{0:?} cannot be the name of a Lease or of its namespace")]
+    LeaseName(String),
+    #[error("`leaseSeconds` must be from 5 to 3600")]
+    LeaseSeconds,
+}
+
+fn at<T>(place: &Spanned<T>, cause: InvalidConfig) -> (u64, InvalidConfig) {
+    (place.referenced.line(), cause)
 }
 
 impl File {
-    fn validate(self, folder: &Path) -> Result<Config, (u64, String)> {
+    fn validate(self, folder: &Path) -> Result<Config, (u64, InvalidConfig)> {
         if self.version.value != 1 {
-            return Err(at(&self.version, "this release reads only `version: 1`"));
+            return Err(at(&self.version, InvalidConfig::Version));
         }
         if self.controllers.value.is_empty() {
-            let why = "choose at least one controller; none is on by default, since each removes finalizers";
-            return Err(at(&self.controllers, why));
+            return Err(at(&self.controllers, InvalidConfig::NoController));
         }
         let mut controllers = Vec::new();
         for entry in &self.controllers.value {
             let controller = entry.value.controller(folder).map_err(|cause| at(entry, cause))?;
             if let Some(clash) = controllers.iter().find_map(|other| controller.clash_with(other)) {
-                return Err(at(entry, clash));
+                return Err(at(entry, InvalidConfig::Clash(clash)));
             }
             controllers.push(controller);
         }
@@ -134,30 +167,25 @@ impl File {
 }
 
 impl Entry {
-    fn controller(&self, folder: &Path) -> Result<Controller, String> {
+    fn controller(&self, folder: &Path) -> Result<Controller, InvalidConfig> {
         let (kind, options): (_, &[_]) = match self.registered.as_str() {
             "app-release" => (ControllerKind::AppRelease, &[]),
             "constraint-cleanup" => (ControllerKind::ConstraintCleanup, &[]),
             "finalizer-sweep" => (self.with.sweep()?, &["kind", "finalizer"]),
             "module-removal" => (self.with.removal(folder)?, &["manifest", "strategy"]),
             "reference-protection" => (ControllerKind::ReferenceProtection, &[]),
-            other => {
-                return Err(format!(
-                    "unknown controller {other:?}; expected one of app-release, constraint-cleanup, \
-                     finalizer-sweep, module-removal, reference-protection"
-                ));
-            }
+            other => return Err(InvalidConfig::UnknownController(other.to_owned())),
         };
         if let Some(option) = self.with.given().find(|option| !options.contains(option)) {
-            return Err(format!("{} has no option `{option}`", self.registered));
+            return Err(InvalidConfig::UnknownOption(self.registered.clone(), option));
         }
         let name = self.name.clone().unwrap_or_else(|| self.registered.clone());
         // It becomes the value of a label, which the metrics crate does not escape.
         if !is_name(&name) {
-            return Err(format!("the name {name:?} may hold only a-z, 0-9, `-` and `.`"));
+            return Err(InvalidConfig::Name(name));
         }
         if name == election::NAME {
-            return Err(format!("the name {name} is taken; choose another"));
+            return Err(InvalidConfig::ReservedName(name));
         }
         Ok(Controller { name, kind })
     }
@@ -178,7 +206,7 @@ impl Options {
         all.into_iter().filter_map(|(name, is_given)| is_given.then_some(name))
     }
 
-    fn sweep(&self) -> Result<ControllerKind, String> {
+    fn sweep(&self) -> Result<ControllerKind, InvalidConfig> {
         let mut config = finalizer_sweep::Config::default();
         config.kind = self.kind.clone().unwrap_or(config.kind);
         config.finalizer = self.finalizer.clone().unwrap_or(config.finalizer);
@@ -186,23 +214,19 @@ impl Options {
             if value.is_empty()
                 || value.contains(|c: char| c.is_whitespace() || c == '*' || c == ',')
             {
-                return Err(format!("`{option}` must be one name, not {value:?}"));
+                return Err(InvalidConfig::NotOneName(option, value.clone()));
             }
         }
         if CONTROL_PLANE.contains(&config.finalizer.as_str()) {
-            return Err(format!(
-                "{} belongs to Kubernetes itself, which is never retired",
-                config.finalizer
-            ));
+            return Err(InvalidConfig::BuiltInFinalizer(config.finalizer));
         }
         Ok(ControllerKind::FinalizerSweep(config))
     }
 
-    fn removal(&self, folder: &Path) -> Result<ControllerKind, String> {
-        let path = folder
-            .join(self.manifest.as_ref().ok_or("module-removal needs the option `manifest`")?);
+    fn removal(&self, folder: &Path) -> Result<ControllerKind, InvalidConfig> {
+        let path = folder.join(self.manifest.as_ref().ok_or(InvalidConfig::NoManifest)?);
         let manifest =
-            Manifest::read(&path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+            Manifest::read(&path).map_err(|cause| InvalidConfig::Manifest(path, cause))?;
         let mut config = module_removal::Config::new(manifest);
         config.strategy = self.strategy.unwrap_or_default();
         Ok(ControllerKind::ModuleRemoval(config))

@@ -20,7 +20,11 @@ use serde::Deserialize;
 use tokio::time::{Instant, sleep, timeout};
 use tower::{BoxError, service_fn};
 
-use crate::{client::Connection, config::is_name, readiness::Readiness};
+use crate::{
+    client::Connection,
+    config::{InvalidConfig, is_name},
+    readiness::Readiness,
+};
 
 pub(crate) const NAME: &str = "leader-election";
 /// How often a standby looks at the Lease, and the pause after a failure.
@@ -42,13 +46,13 @@ impl Default for LeaseConfig {
 }
 
 impl LeaseConfig {
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), InvalidConfig> {
         if let Some(name) = self.namespace.iter().chain([&self.name]).find(|name| !is_name(name)) {
-            return Err(format!("{name:?} cannot be the name of a Lease or of its namespace"));
+            return Err(InvalidConfig::LeaseName(name.clone()));
         }
         match self.lease_seconds {
             5..=3600 => Ok(()),
-            _ => Err("`leaseSeconds` must be from 5 to 3600".to_owned()),
+            _ => Err(InvalidConfig::LeaseSeconds),
         }
     }
 }

@@ -1,8 +1,7 @@
 //! The `status.conditions` list that several kinds share.
 
+use finale_api::json::Json;
 use serde_json::{Value, json};
-
-use crate::json::Json;
 
 /// One entry, without its time.
 pub struct Condition {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::api::Served;
+use crate::callout::{Callout, CalloutAnswer, Progress};
 use crate::controllers::{Controllers, PendingStep, Step};
 use crate::registry::Server;
 use crate::watch::{WatchId, WatchOutput, Watches};
@@ -16,13 +17,18 @@ pub enum Reply {
     Complete(http::Response<Bytes>),
     /// A `200 OK` JSON stream, whose body comes from [`ControlPlane::next_watch_output`].
     Watch(WatchId),
+    /// The request waits for a webhook: make the call, and then [`ControlPlane::resume`] it.
+    ///
+    /// The write under review is not stored yet, and other requests can be served meanwhile. Only a
+    /// deletecollection has had an effect: it deletes its objects one by one, as on a real server.
+    Callout(Box<Callout>),
 }
 
 /// An API server, its storage, the garbage collector and the namespace controller.
 ///
 /// Nothing happens except in a call. `now` is the time since [`EPOCH_SECONDS`](crate::EPOCH_SECONDS);
-/// one that is earlier than a previous call's counts as that call's. The same seed and the same calls
-/// give the same bytes. A clone goes its own way from the same state, with the same watches open.
+/// an earlier time than the previous call's is ignored. The same seed and the same calls give the
+/// same bytes. A clone is an independent copy, with the same watches open.
 #[derive(Clone)]
 pub struct ControlPlane {
     server: Server,
@@ -48,10 +54,23 @@ impl ControlPlane {
     /// What the simulator does not model gets a 501 that names it.
     pub fn handle(&mut self, now: Duration, request: http::Request<Bytes>) -> Reply {
         self.advance(now);
-        let served = self.server.serve(&request);
+        self.serve(request, Progress { started: self.server.now, ..Progress::default() })
+    }
+
+    /// Continues the request that waits for `callout`. It may wait again, for another call.
+    pub fn resume(&mut self, now: Duration, callout: Box<Callout>, answer: CalloutAnswer) -> Reply {
+        self.advance(now);
+        let Callout { uid, question, request, mut progress, .. } = *callout;
+        progress.answers.insert(question, (uid, answer));
+        self.serve(request, progress)
+    }
+
+    fn serve(&mut self, request: http::Request<Bytes>, progress: Progress) -> Reply {
+        let served = self.server.serve(request, progress);
         self.announce();
         match served {
             Served::Complete(response) => Reply::Complete(response),
+            Served::Callout(callout) => Reply::Callout(callout),
             Served::Watch(subscription) => {
                 Reply::Watch(self.watches.open(&self.server, subscription))
             }
@@ -95,8 +114,8 @@ impl ControlPlane {
         self.run_pending(now, step)
     }
 
-    /// Sets a ready step aside, which shows what it is about. It no longer counts as ready, and the
-    /// work that depends on it waits for [`run_pending`](Self::run_pending).
+    /// Takes a ready step off the queue without running it, so that the caller can inspect or delay
+    /// it. Work that depends on it waits for [`run_pending`](Self::run_pending).
     pub fn set_step_aside(&mut self, index: usize) -> Option<PendingStep> {
         self.controllers.set_aside(&self.server, index)
     }

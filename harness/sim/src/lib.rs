@@ -33,12 +33,11 @@
 
 mod admission;
 mod api;
-mod builtin;
+mod callout;
 mod catalog;
 mod condition;
 mod control_plane;
 mod controllers;
-mod json;
 mod kinds;
 mod patch;
 mod random;
@@ -52,7 +51,7 @@ mod validation;
 mod watch;
 mod wire;
 
-pub use builtin::{BuiltinKind, builtin_kinds};
+pub use callout::{Callout, CalloutAnswer, Endpoint};
 pub use control_plane::{ControlPlane, Reply};
 pub use controllers::{PendingStep, Step};
 pub use time::EPOCH_SECONDS;

@@ -1,25 +1,29 @@
-//! Refusals, in the API server's words.
+//! API errors, in the API server's words.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use serde_json::{Value, json};
 
+use crate::callout::Question;
 use crate::catalog::Resource;
 use crate::patch;
 use crate::schema::Violation;
 
-/// How every refusal to guess begins.
-pub const UNMODELLED: &str = "the simulator does not model";
+const NOT_IMPLEMENTED: &str = "NotImplemented";
 
-pub type Result<T, E = Failure> = std::result::Result<T, E>;
+pub type Result<T, E = Status> = std::result::Result<T, E>;
 
-/// A request's failure: what a `Status` object carries.
+/// An API error: the `Status` object of a request that failed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Failure {
+pub struct Status {
     pub code: u16,
     pub message: String,
-    reason: &'static str,
+    /// The webhook call that could avert this error. A request suspends to make it. A built-in
+    /// controller's step cannot suspend, and fails.
+    pub question: Option<Box<Question>>,
+    reason: Cow<'static, str>,
     details: Value,
 }
 
@@ -34,7 +38,7 @@ pub fn details(group: &str, kind: &str, name: &str) -> Value {
     fields.into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }
 
-/// Several errors as one message, each told once.
+/// Several errors as one message, without duplicates.
 pub fn aggregate(messages: impl IntoIterator<Item = String>) -> String {
     let mut distinct = Vec::new();
     for message in messages {
@@ -45,9 +49,19 @@ pub fn aggregate(messages: impl IntoIterator<Item = String>) -> String {
     if distinct.len() == 1 { distinct.remove(0) } else { format!("[{}]", distinct.join(", ")) }
 }
 
-impl Failure {
-    pub fn new(code: u16, reason: &'static str, message: impl Into<String>) -> Self {
-        Self { code, reason, message: message.into(), details: Value::Null }
+impl Status {
+    pub fn new(
+        code: u16,
+        reason: impl Into<Cow<'static, str>>,
+        message: impl Into<String>,
+    ) -> Self {
+        Self {
+            code,
+            reason: reason.into(),
+            message: message.into(),
+            question: None,
+            details: Value::Null,
+        }
     }
 
     pub fn with_details(self, details: Value) -> Self {
@@ -63,10 +77,19 @@ impl Failure {
         self.with_details(details(&resource.group, &resource.plural, name))
     }
 
-    /// The refusal of something that a real server does and the simulator does not.
+    /// The 501 for something that a real server does and the simulator does not model.
     pub fn unmodelled(what: impl Display) -> Self {
-        let message = format!("{UNMODELLED} {what}; use --backend local");
-        Self::new(501, "NotImplemented", message)
+        let message = format!("the simulator does not model {what}; use --backend local");
+        Self::new(501, NOT_IMPLEMENTED, message)
+    }
+
+    pub fn is_unmodelled(&self) -> bool {
+        self.reason == NOT_IMPLEMENTED
+    }
+
+    /// Makes a request wait for the answer to `question`, in place of failing with this error.
+    pub fn unless_answered(self, question: Question) -> Self {
+        Self { question: Some(Box::new(question)), ..self }
     }
 
     pub fn bad_request(message: impl Into<String>) -> Self {
@@ -155,13 +178,13 @@ impl Failure {
         Self::new(422, "Invalid", message).with_details(json!({}))
     }
 
-    pub fn to_status(&self) -> Value {
+    pub fn to_json(&self) -> Value {
         let mut status = json!({
             "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
             "message": self.message, "code": self.code,
         });
         if !self.reason.is_empty() {
-            status["reason"] = self.reason.into();
+            status["reason"] = (*self.reason).into();
         }
         if !self.details.is_null() {
             status["details"] = self.details.clone();
@@ -170,7 +193,7 @@ impl Failure {
     }
 }
 
-impl From<patch::Error> for Failure {
+impl From<patch::Error> for Status {
     fn from(error: patch::Error) -> Self {
         match error {
             patch::Error::Conflicts { message, causes } => {

@@ -11,7 +11,7 @@ use crate::api::Format;
 use crate::catalog::{CRDS, Resource};
 use crate::registry::Server;
 use crate::selector::Selector;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::{Change, CollectionId, Object, Span};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
@@ -155,7 +155,7 @@ impl Watch {
                     .changes_after(resource.collection, version)
                     .filter(|_| version >= oldest);
                 for change in changes.ok_or_else(|| {
-                    Failure::expired(format!("too old resource version: {version} ({oldest})"))
+                    Status::expired(format!("too old resource version: {version} ({oldest})"))
                 })? {
                     self.event(server, change, &mut Printed::new())?.map(&mut emit);
                 }
@@ -194,7 +194,7 @@ impl Watches {
         let mut watch = Watch { asked, after, deadline, timer: deadline, headers_sent: false };
         match watch.catch_up(server, |line| self.output.push_back((id, WatchOutput::Line(line)))) {
             Ok(()) => self.keep(id, watch, server.now),
-            Err(failure) => self.fail(id, &failure),
+            Err(error) => self.fail(id, &error),
         }
         id
     }
@@ -216,10 +216,10 @@ impl Watches {
         self.output.push_back((id, WatchOutput::End));
     }
 
-    fn fail(&mut self, id: WatchId, failure: &Failure) {
+    fn fail(&mut self, id: WatchId, failure: &Status) {
         self.output.push_back((
             id,
-            WatchOutput::Line(line("ERROR", failure.to_status().to_string().as_bytes())),
+            WatchOutput::Line(line("ERROR", failure.to_json().to_string().as_bytes())),
         ));
         self.end(id);
     }

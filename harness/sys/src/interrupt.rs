@@ -9,7 +9,7 @@ use signal_hook::consts::TERM_SIGNALS;
 
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
-/// From here on, the signals that would end the process only set the flag.
+/// Makes the signals that would end the process set the flag instead.
 pub fn listen() -> std::io::Result<()> {
     #[cfg(unix)]
     let signals = TERM_SIGNALS.iter().chain(&[signal_hook::consts::SIGHUP]);
@@ -21,7 +21,7 @@ pub fn listen() -> std::io::Result<()> {
     Ok(())
 }
 
-/// Ends the command as SIGPIPE would, but after it has cleaned up.
+/// Sets the flag as if SIGPIPE had arrived, so that the command cleans up and then exits with 141.
 pub fn note_lost_output() {
     const SIGPIPE: usize = 13;
     let _ = SIGNAL.compare_exchange(0, SIGPIPE, Ordering::Relaxed, Ordering::Relaxed);

@@ -1,6 +1,7 @@
-//! Finale's use of the operating system: forks, signals, and the clock and entropy of a simulated run.
+//! Finale's use of the operating system: forks, signals, and a simulated run's clock and entropy.
 //!
-//! This crate is a part of `finale`, which pins its version, and has no public API of its own.
+//! All of Finale's unsafe code is here, behind safe functions. The crate is an internal part of
+//! `finale`, which pins its version, and it has no stable API.
 
 #![doc(hidden)]
 

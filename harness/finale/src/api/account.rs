@@ -14,10 +14,14 @@ pub(crate) struct Account {
     user: HeaderValue,
 }
 
-impl FromStr for Account {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not the NAMESPACE/NAME of a ServiceAccount")]
+pub(crate) struct InvalidAccount(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Account {
+    type Err = InvalidAccount;
+
+    fn from_str(text: &str) -> Result<Self, InvalidAccount> {
         let is_name = |name: &str| {
             let is_plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.');
             !name.is_empty() && name.chars().all(is_plain)
@@ -28,7 +32,7 @@ impl FromStr for Account {
             let user = format!("system:serviceaccount:{namespace}:{name}").try_into().ok()?;
             Some(Self { namespace: namespace.to_owned(), user })
         });
-        account.ok_or_else(|| format!("`{text}` is not the NAMESPACE/NAME of a ServiceAccount"))
+        account.ok_or_else(|| InvalidAccount(text.to_owned()))
     }
 }
 

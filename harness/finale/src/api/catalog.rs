@@ -101,7 +101,7 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     pub fn builtin() -> Self {
-        let kinds = finale_sim::builtin_kinds().iter().map(|builtin| Kind {
+        let kinds = finale_api::kinds::builtin_kinds().iter().map(|builtin| Kind {
             name: builtin.kind.to_owned(),
             resource: Resource::new(builtin.group, builtin.plural),
             version: builtin.version.to_owned(),

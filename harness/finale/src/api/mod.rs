@@ -5,12 +5,12 @@ pub(crate) mod account;
 pub(crate) mod blockers;
 pub(crate) mod catalog;
 pub(crate) mod client;
-pub(crate) mod json;
 pub(crate) mod object;
+pub(crate) mod reply;
 pub(crate) mod request;
-pub(crate) mod route;
-pub(crate) mod selector;
 pub(crate) mod status;
+
+pub(crate) use finale_api::route;
 
 /// A request with its whole body.
 pub(crate) type Request = http::Request<bytes::Bytes>;

@@ -8,7 +8,12 @@ use super::{
     connection::{CallError, Connection},
     wait,
 };
-use crate::api::route::Resource;
+use crate::api::{
+    Request,
+    object::Key,
+    request::{self, JSON},
+    route::Resource,
+};
 
 pub(super) struct Canary {
     pub resource: Resource,
@@ -17,15 +22,24 @@ pub(super) struct Canary {
     awaited: &'static str,
 }
 
+/// A Lease whose owner never existed, and the request that creates it.
+///
+/// The garbage collector deletes it only once it knows the owner's kind.
+pub(crate) fn orphan(owner_api_version: &str, owner_kind: &str) -> (Key, Request) {
+    let name = name();
+    let owner =
+        json!({"apiVersion": owner_api_version, "kind": owner_kind, "name": name, "uid": name});
+    let lease = json!({"metadata": {"name": name, "ownerReferences": [owner]}});
+    let resource = Resource::new("coordination.k8s.io", "leases");
+    let path = resource.path("v1", Some("default"), None);
+    let key = Key { resource, namespace: Some("default".to_owned()), name };
+    (key, request::write(Method::POST, &path, JSON, &lease))
+}
+
 impl Canary {
-    /// A Lease whose owner never existed.
     pub async fn for_collector(connection: &Connection) -> Result<Self, StartError> {
-        let name = name();
-        let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": name});
-        let lease = json!({"metadata": {"name": name, "ownerReferences": [owner]}});
-        let resource = Resource::new("coordination.k8s.io", "leases");
-        let path = resource.path("v1", Some("default"), None);
-        let object = connection.write(Method::POST, &path, &lease).await.map_err(failed)?;
+        let (Key { resource, .. }, create) = orphan("v1", "ConfigMap");
+        let object = connection.call(create).await.map_err(failed)?;
         Ok(Self { resource, object, awaited: "the garbage collector to delete an orphan" })
     }
 

@@ -1,20 +1,16 @@
-//! A plain line to an API server.
+//! A connection to an API server, with no retries.
 
 use std::{net::IpAddr, time::Duration};
 
-use bytes::Bytes;
-use http::{
-    Method, StatusCode,
-    header::{ACCEPT, CONTENT_TYPE},
-};
+use http::{Method, StatusCode};
 use kube::{Client, Config, client::Body};
 use serde_json::Value;
 
 use super::{StartError, error::chain};
-use crate::api::{Request, Response};
-
-pub(super) const JSON: &str = "application/json";
-pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
+use crate::api::{
+    Request, Response,
+    request::{self, JSON, MERGE_PATCH},
+};
 
 /// Longer than the minute after which the server gives up on a request itself.
 const REPLY_LIMIT: Duration = Duration::from_secs(70);
@@ -75,7 +71,7 @@ impl Connection {
     }
 
     pub async fn get(&self, path: &str) -> Result<Value, CallError> {
-        self.call(request(Method::GET, path, JSON, None)?).await
+        self.call(request::get(path)).await
     }
 
     pub async fn find(&self, path: &str) -> Result<Option<Value>, CallError> {
@@ -92,22 +88,20 @@ impl Connection {
         path: &str,
         body: &Value,
     ) -> Result<Value, CallError> {
-        self.call(request(method, path, JSON, Some(body))?).await
+        let media_type = if method == Method::PATCH { MERGE_PATCH } else { JSON };
+        self.call(request::write(method, path, media_type, body)).await
     }
 
     /// Succeeds once the server is ready and has made its built-in namespaces.
-    pub async fn ready(&self) -> Result<(), String> {
-        let probe = async {
-            let reply = self.exchange(request(Method::GET, "/readyz", "*/*", None)?).await?;
-            if !reply.status().is_success() {
-                return Err(CallError::Rejected(Box::new(reply)));
-            }
-            for name in ["default", "kube-node-lease", "kube-public", "kube-system"] {
-                self.get(&format!("/api/v1/namespaces/{name}")).await?;
-            }
-            Ok(())
-        };
-        probe.await.map_err(|error| error.to_string())
+    pub async fn ready(&self) -> Result<(), CallError> {
+        let reply = self.exchange(request::get_as("/readyz", "*/*")).await?;
+        if !reply.status().is_success() {
+            return Err(CallError::Rejected(Box::new(reply)));
+        }
+        for name in ["default", "kube-node-lease", "kube-public", "kube-system"] {
+            self.get(&format!("/api/v1/namespaces/{name}")).await?;
+        }
+        Ok(())
     }
 }
 
@@ -116,21 +110,6 @@ impl From<Client> for Connection {
     fn from(client: Client) -> Self {
         Self(client)
     }
-}
-
-pub(super) fn request(
-    method: Method,
-    uri: &str,
-    accept: &str,
-    body: Option<&Value>,
-) -> Result<Request, kube::Error> {
-    http::Request::builder()
-        .header(CONTENT_TYPE, if method == Method::PATCH { MERGE_PATCH } else { JSON })
-        .header(ACCEPT, accept)
-        .method(method)
-        .uri(uri)
-        .body(body.map(|body| Bytes::from(body.to_string())).unwrap_or_default())
-        .map_err(kube::Error::HttpError)
 }
 
 fn message(reply: &Response) -> String {

@@ -121,7 +121,8 @@ async fn connect(container: &ContainerAsync<GenericImage>) -> Result<Connection,
     let connection = wait::until("k3s to be ready", async || {
         let opened = async { Ok(Connection::open(configuration(container).await?)?) };
         let connection = opened.await.map_err(|error: Box<dyn std::error::Error>| chain(&*error));
-        let ready = async { connection.as_ref()?.ready().await }.await;
+        let ready =
+            async { connection.as_ref()?.ready().await.map_err(|error| error.to_string()) }.await;
         if ready.is_err() {
             // Copying a file out of a container is hard work for Docker.
             tokio::time::sleep(Duration::from_millis(250)).await;
@@ -165,7 +166,7 @@ impl Container {
     /// Returns a complaint if the container is still there.
     fn remove(&mut self) -> Option<String> {
         let (name, started) = (self.name.take()?, self.started.take());
-        let removed = wait::apart(async || {
+        let removed = wait::block_on_new_thread(async || {
             if let Some(started) = started {
                 return started.rm().await.map_err(|error| chain(&error));
             }

@@ -1,10 +1,9 @@
-//! An HTTPS listener on loopback that lets in only the bearer of its token.
+//! An HTTPS listener on loopback that accepts only requests with its bearer token.
 
 use std::{convert::Infallible, io, net::Ipv4Addr, rc::Rc, sync::Arc, time::Duration};
 
-use bytes::Bytes;
 use http::header;
-use http_body_util::{BodyExt, Full, Limited, combinators::UnsyncBoxBody};
+use http_body_util::{BodyExt, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use subtle::ConstantTimeEq;
@@ -14,12 +13,15 @@ use tokio_rustls::{
     rustls::{ServerConfig, crypto::ring, pki_types::PrivateKeyDer},
 };
 
-use crate::api::{Request, Response, access::Access, status::Status};
+use crate::api::{
+    Request,
+    access::Access,
+    reply::{self, Reply},
+    status::Status,
+};
 
 /// Above the API server's own limit of 3 MiB, so that a backend's refusal comes through.
 const LARGEST_BODY: usize = 16 << 20;
-
-pub(crate) type Reply = http::Response<UnsyncBoxBody<Bytes, kube::Error>>;
 
 pub(crate) struct Listener {
     pub access: Access,
@@ -63,7 +65,7 @@ impl Listener {
                     let (authorization, answer) = &*shared;
                     Ok::<_, Infallible>(match admit(request, authorization).await {
                         Ok(request) => answer(request).await,
-                        Err(status) => whole(status.into_response()),
+                        Err(status) => reply::whole(status.into_response()),
                     })
                 }
             });
@@ -101,8 +103,4 @@ async fn admit(request: http::Request<Incoming>, authorization: &str) -> Result<
         )
     })?;
     Ok(Request::from_parts(head, body.to_bytes()))
-}
-
-pub(crate) fn whole(response: Response) -> Reply {
-    response.map(|body| Full::new(body).map_err(|never| match never {}).boxed_unsync())
 }

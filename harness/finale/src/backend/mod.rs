@@ -1,14 +1,16 @@
 //! The control planes that a scenario can be played on.
 
-mod canary;
+pub(crate) mod canary;
 mod cluster;
 pub(crate) mod connection;
+mod control_plane;
 mod error;
 #[cfg(feature = "k3s")]
 mod k3s;
-pub(crate) mod listener;
+mod listener;
 mod local;
 pub(crate) mod reading;
+mod remote;
 pub(crate) mod sim;
 mod wait;
 
@@ -19,10 +21,15 @@ use serde_json::Value;
 
 use self::{cluster::Cluster, local::Local};
 pub(crate) use self::{
+    control_plane::{ControlPlane, ControlPlaneState},
     error::{StartError, UnsafeScenario, chain},
     listener::Listener,
+    remote::RemotePlane,
 };
-use crate::{api::Request, plan::KindSource};
+use crate::{
+    api::{Request, catalog::Kind},
+    plan::KindSource,
+};
 
 pub(crate) const DEFAULT_K3S_IMAGE: &str = "rancher/k3s:v1.34.9-k3s1";
 
@@ -76,6 +83,14 @@ pub(crate) struct Planned {
     pub place: String,
 }
 
+/// What an existing cluster had before the run.
+#[derive(Debug, Default)]
+pub(crate) struct Preexisting {
+    /// The scenario's CRDs that are installed already, and that the run must leave alone.
+    pub crds: BTreeSet<String>,
+    pub kinds: Vec<Kind>,
+}
+
 /// A running control plane. Dropping it cleans up as [`Server::stop`] does.
 pub(crate) struct Server(Started);
 
@@ -109,15 +124,15 @@ impl Server {
         }
     }
 
-    /// Checks that a scenario can be played here, and names the CRDs that it must leave alone.
+    /// Checks that a scenario can be played here.
     pub(crate) async fn admit(
         &self,
         objects: &[Planned],
         brought_crds: &[Value],
-    ) -> Result<BTreeSet<String>, UnsafeScenario> {
+    ) -> Result<Preexisting, UnsafeScenario> {
         match &self.0 {
             Started::Cluster(cluster) => cluster.admit(objects, brought_crds).await,
-            _ => Ok(BTreeSet::new()),
+            _ => Ok(Preexisting::default()),
         }
     }
 

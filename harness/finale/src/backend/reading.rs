@@ -2,28 +2,28 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use finale_api::json::Json;
 use futures::{StreamExt, stream};
-use http::{Method, StatusCode};
-use serde::Deserialize;
+use http::StatusCode;
 use serde_json::Value;
 
-use super::connection::{CallError, Connection, request};
+use super::connection::{CallError, Connection};
 use crate::api::{
     catalog::Kind,
-    json::{items, text},
+    request,
     route::{Resource, escape},
 };
 
 /// How many requests to make at once for one purpose.
 pub(crate) const AT_ONCE: usize = 16;
-pub(crate) const METADATA_ONLY: &str =
-    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const PAGE: usize = 2000;
 
 #[derive(Debug, Default)]
 pub(crate) struct Discovery {
-    /// Those that a cascade can delete. `version` is the preferred one, and `statuses` has all.
+    /// Each one's `version` is the preferred one, and its `statuses` has all.
     pub kinds: Vec<Kind>,
+    /// The resources that have the verbs `list` and `delete`.
+    deletable: BTreeSet<Resource>,
     /// Each group and version that is registered, and does not answer.
     pub failures: Vec<(String, String, CallError)>,
 }
@@ -31,9 +31,11 @@ pub(crate) struct Discovery {
 pub(crate) async fn discover(connection: &Connection) -> Result<Discovery, CallError> {
     let groups = connection.get("/apis").await?;
     let mut versions = vec![(String::new(), "v1".to_owned())];
-    for group in items(&groups["groups"]) {
-        let each = |version: &Value| (text(&group["name"]), text(&version["version"]));
-        versions.extend(items(&group["versions"]).iter().map(each));
+    for group in groups["groups"].items() {
+        let each = |version: &Value| {
+            (group["name"].text().to_owned(), version["version"].text().to_owned())
+        };
+        versions.extend(group["versions"].items().iter().map(each));
     }
     let ask = async |(group, version): (String, String)| {
         let path =
@@ -45,7 +47,7 @@ pub(crate) async fn discover(connection: &Connection) -> Result<Discovery, CallE
     for (answer, group, version) in answers {
         match answer {
             Ok(list) => {
-                discovery.learn(&group, &version, items(&list.unwrap_or_default()["resources"]))
+                discovery.learn(&group, &version, list.unwrap_or_default()["resources"].items())
             }
             Err(cause) => discovery.failures.push((group, version, cause)),
         }
@@ -54,25 +56,30 @@ pub(crate) async fn discover(connection: &Connection) -> Result<Discovery, CallE
 }
 
 impl Discovery {
+    /// The kinds that a cascade can delete.
+    pub fn deletable(&self) -> Vec<Kind> {
+        self.kinds.iter().filter(|kind| self.deletable.contains(&kind.resource)).cloned().collect()
+    }
+
     fn learn(&mut self, group: &str, version: &str, entries: &[Value]) {
-        let names = BTreeSet::from_iter(entries.iter().map(|entry| text(&entry["name"])));
-        let is_deletable = |entry: &&Value| {
-            ["list", "delete"]
-                .iter()
-                .all(|verb| items(&entry["verbs"]).iter().any(|has| has == verb))
-        };
-        for entry in entries.iter().filter(is_deletable) {
-            let resource = Resource::new(group, &text(&entry["name"]));
+        let names = BTreeSet::from_iter(entries.iter().map(|entry| entry["name"].text()));
+        let is_subresource = |entry: &Value| entry["name"].text().contains('/');
+        for entry in entries.iter().filter(|entry| !is_subresource(entry)) {
+            let resource = Resource::new(group, entry["name"].text());
+            let has_verb = |verb: &str| entry["verbs"].texts().any(|has| has == verb);
+            if has_verb("list") && has_verb("delete") {
+                self.deletable.insert(resource.clone());
+            }
             let status =
-                (version.to_owned(), names.contains(&format!("{}/status", resource.plural)));
+                (version.to_owned(), names.contains(&*format!("{}/status", resource.plural)));
             if let Some(known) = self.kinds.iter_mut().find(|known| known.resource == resource) {
                 known.statuses.extend([status]);
                 continue;
             }
-            let mut aliases = Vec::<String>::deserialize(&entry["shortNames"]).unwrap_or_default();
-            aliases.extend(Some(text(&entry["singularName"])).filter(|name| !name.is_empty()));
+            let aliases = entry["shortNames"].texts().chain([entry["singularName"].text()]);
+            let aliases = aliases.filter(|name| !name.is_empty()).map(str::to_owned).collect();
             self.kinds.push(Kind {
-                name: text(&entry["kind"]),
+                name: entry["kind"].text().to_owned(),
                 resource,
                 version: version.to_owned(),
                 namespaced: entry["namespaced"] == true,
@@ -87,18 +94,18 @@ impl Discovery {
 pub(crate) async fn pages<T>(
     connection: &Connection,
     uri: &str,
-    accept: &str,
+    accept: &'static str,
     read: impl Fn(&Value) -> Option<T>,
 ) -> Result<Vec<T>, CallError> {
     let (mut all, mut token) = (Vec::new(), String::new());
     loop {
         let uri = format!("{uri}limit={PAGE}&continue={}", escape(&token));
-        let page = match patiently(connection, &uri, accept).await {
+        let page = match get_with_retries(connection, &uri, accept).await {
             Err(error) if error.is(StatusCode::NOT_FOUND) => return Ok(Vec::new()),
             page => page?,
         };
-        all.extend(items(&page["items"]).iter().filter_map(&read));
-        token = text(&page["metadata"]["continue"]);
+        all.extend(page["items"].items().iter().filter_map(&read));
+        token = page["metadata"]["continue"].text().to_owned();
         if token.is_empty() {
             return Ok(all);
         }
@@ -106,12 +113,12 @@ pub(crate) async fn pages<T>(
 }
 
 /// A busy server, or one that is still opening a new CRD's storage, asks to be tried again.
-pub(crate) async fn patiently(
+pub(crate) async fn get_with_retries(
     connection: &Connection,
     uri: &str,
-    accept: &str,
+    accept: &'static str,
 ) -> Result<Value, CallError> {
-    let request = request(Method::GET, uri, accept, None)?;
+    let request = request::get_as(uri, accept);
     for _ in 0..20 {
         match connection.call(request.clone()).await {
             Err(error) if error.is(StatusCode::TOO_MANY_REQUESTS) => {

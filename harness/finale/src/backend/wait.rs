@@ -1,11 +1,12 @@
 //! Waiting that Ctrl-C cuts short, and cleaning up where nothing can be awaited.
 
-use std::{io, time::Duration};
+use std::{fmt::Display, io, time::Duration};
 
 use finale_sys::interrupt;
 use tokio::time::{sleep, timeout};
 
 use super::StartError;
+use crate::util::runtime::block_on;
 
 const PAUSE: Duration = Duration::from_millis(50);
 
@@ -13,16 +14,16 @@ const PAUSE: Duration = Duration::from_millis(50);
 const LIMIT: Duration = Duration::from_secs(120);
 
 /// Tries until `attempt` succeeds. Its error says what is still in the way.
-pub(super) async fn until<T>(
+pub(super) async fn until<T, E: Display>(
     awaited: &'static str,
-    mut attempt: impl AsyncFnMut() -> Result<T, String>,
+    mut attempt: impl AsyncFnMut() -> Result<T, E>,
 ) -> Result<T, StartError> {
     let mut obstacle = "no answer".to_owned();
     let attempts = async {
         loop {
             match attempt().await {
                 Ok(value) => return value,
-                Err(error) => obstacle = error,
+                Err(error) => obstacle = error.to_string(),
             }
             sleep(PAUSE).await;
         }
@@ -61,11 +62,7 @@ pub(super) async fn unless<T>(
 }
 
 /// Runs `work` to its end on a thread and runtime of its own, as a destructor must.
-pub(super) fn apart<T: Send>(work: impl AsyncFnOnce() -> T + Send) -> io::Result<T> {
-    let run = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(runtime.block_on(work()))
-    };
-    std::thread::scope(|scope| scope.spawn(run).join())
+pub(super) fn block_on_new_thread<T: Send>(work: impl AsyncFnOnce() -> T + Send) -> io::Result<T> {
+    std::thread::scope(|scope| scope.spawn(|| block_on(work())).join())
         .unwrap_or_else(|_| Err(io::Error::other("the clean-up panicked")))
 }

@@ -1,4 +1,4 @@
-//! Judges one expectation against the objects as they stand.
+//! Judges one expectation against the current objects.
 
 use std::collections::BTreeMap;
 
@@ -17,6 +17,7 @@ use crate::{
         expectation::{EventPattern, Existence},
         reference::Target,
     },
+    secrets,
     util::spelling,
 };
 
@@ -125,22 +126,16 @@ fn inspect(expectation: &Expectation, record: &ObjectRecord, object: &Object) ->
         for subset::Difference { path, expected, actual } in
             subset::differences(pattern, &value, "")
         {
-            // An annotation can hold a copy of the values.
-            let holds_values = ["data", "stringData", "metadata.annotations"]
-                .iter()
-                .any(|field| path.starts_with(field) || field.starts_with(&path));
-            let tell = |value: &Value, stand_in: &str| match object.key.resource.is_secrets()
-                && holds_values
-                && !value.is_null()
-            {
+            let is_hidden = object.key.resource.is_secrets() && secrets::may_hold_values(&path);
+            let masked = |value: &Value, stand_in: &str| match is_hidden && !value.is_null() {
                 true => format!("{path}: {stand_in}"),
                 false => show(&path, value),
             };
-            gaps.push((tell(expected, "(a Secret's value)"), tell(actual, "(another value)")));
+            gaps.push((masked(expected, "(a Secret's value)"), masked(actual, "(another value)")));
         }
     }
     if let Some(cel) = &expectation.cel {
-        let is_secret = object.key.resource.is_secrets() && cel.text.contains("data");
+        let is_secret = object.key.resource.is_secrets() && secrets::may_quote_values(&cel.text);
         let text = if is_secret { "(an expression about a Secret's values)" } else { &cel.text };
         match cel.is_true(&[("object".to_owned(), object.value())]) {
             Ok(true) => {}

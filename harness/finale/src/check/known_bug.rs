@@ -1,34 +1,43 @@
-//! Tells a scenario's known bugs from any other failure.
+//! Separates a scenario's known bugs from any other failure.
 
 use crate::{
-    api::catalog::Catalog,
     error::{Check, Culprit, ErrorKind, Failure},
-    history::History,
-    plan::KnownBug,
+    history::Run,
+    plan::{KnownBug, Plan},
 };
 
-pub(crate) struct Signatures<'a> {
-    pub bugs: &'a [KnownBug],
-    pub history: &'a History,
-    pub catalog: &'a Catalog,
+#[derive(Clone, Copy)]
+pub(super) struct KnownBugs<'a> {
+    bugs: &'a [KnownBug],
+    run: &'a Run,
     /// A failed step ends the run, so before the last it would hide the checks that follow.
-    pub is_at_last_step: bool,
+    is_at_last_step: bool,
 }
 
-impl Signatures<'_> {
+impl<'a> KnownBugs<'a> {
+    pub fn new(plan: &'a Plan, run: &'a Run) -> Self {
+        let is_at_last_step = run.reached + 1 >= plan.steps.len();
+        Self { bugs: &plan.checks.known_bugs, run, is_at_last_step }
+    }
+
+    /// Whether they would cover the failure if it had come at the last step.
+    pub fn cover_at_last_step(self, failure: &Failure) -> bool {
+        Self { is_at_last_step: true, ..self }.cover(failure)
+    }
+
     /// Whether the known bugs account for everything that failed.
     pub fn cover(&self, failure: &Failure) -> bool {
-        !failure.culprits.is_empty() && self.stranger(failure).is_none()
+        !failure.culprits.is_empty() && self.unexplained_culprit(failure).is_none()
     }
 
     /// The first culprit that no known bug accounts for.
-    pub fn stranger<'f>(&self, failure: &'f Failure) -> Option<&'f Culprit> {
+    pub fn unexplained_culprit<'f>(&self, failure: &'f Failure) -> Option<&'f Culprit> {
         let is_known = |culprit| self.bugs.iter().any(|bug| self.describes(bug, failure, culprit));
         failure.culprits.iter().find(|culprit| !is_known(culprit))
     }
 
     /// The first known bug that the run did not show.
-    pub fn missing(&self, failures: &[Failure]) -> Option<&KnownBug> {
+    pub fn missing(&self, failures: &[Failure]) -> Option<&'a KnownBug> {
         let shows = |failure: &Failure, bug| {
             failure.culprits.iter().any(|culprit| self.describes(bug, failure, culprit))
         };
@@ -43,8 +52,9 @@ impl Signatures<'_> {
         let Some(object) = &bug.object else {
             return bug.controller == Some(culprit.label.clone());
         };
-        object.resolve_in(self.catalog).is_ok_and(|target| match &culprit.key {
+        object.resolve_in(&self.run.catalog).is_ok_and(|target| match &culprit.key {
             Some(key) => self
+                .run
                 .history
                 .record(key)
                 .map_or(target.matches_key(key), |record| target.includes(&record.last)),

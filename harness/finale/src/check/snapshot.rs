@@ -45,7 +45,7 @@ pub(crate) fn state(record: &ObjectRecord) -> String {
     let mut text = match record.presence {
         Presence::Gone => "gone".to_owned(),
         Presence::Hidden => with_finalizers("hidden", &object.meta.finalizers),
-        Presence::Exists => standing(object.meta.deleting(), &object.meta.finalizers),
+        Presence::Exists => existing_state(object.meta.deleting(), &object.meta.finalizers),
     };
     if record.presence == Presence::Exists && object.key.resource.is_namespaces() {
         text += &format!(", spec.finalizers {}", sorted_list(&object.spec_finalizers()));
@@ -57,7 +57,7 @@ pub(crate) fn state(record: &ObjectRecord) -> String {
 }
 
 /// The state of an object that exists.
-pub(crate) fn standing(deleting: bool, finalizers: &[String]) -> String {
+pub(crate) fn existing_state(deleting: bool, finalizers: &[String]) -> String {
     with_finalizers(if deleting { "deleting" } else { "present" }, finalizers)
 }
 

@@ -31,7 +31,7 @@ pub(crate) type Survivors = BTreeMap<String, Vec<State>>;
 pub(crate) fn of(history: &History, catalog: &Catalog) -> Survivors {
     let names = Names::new(history);
     let mut survivors = Survivors::new();
-    for object in telling(history).filter(|object| history.is_decided(object)) {
+    for object in comparable(history).filter(|object| history.is_decided(object)) {
         let resource = &object.key.resource;
         let kind = catalog.spell(resource).map_or(resource.to_string(), |(kind, _)| kind);
         let mut finalizers = object.meta.finalizers.clone();
@@ -43,7 +43,7 @@ pub(crate) fn of(history: &History, catalog: &Catalog) -> Survivors {
     survivors
 }
 
-/// A digest of all that the objects hold, less what differs between any two runs.
+/// A digest of all that the objects hold, without uids, times and other fields that always differ.
 pub(crate) fn digest(history: &History) -> u64 {
     let names = Names::new(history);
     let each = |object: &Arc<Object>| {
@@ -58,7 +58,7 @@ pub(crate) fn digest(history: &History) -> u64 {
         hash_stable(&value, &mut hasher);
         hasher.finish()
     };
-    telling(history)
+    comparable(history)
         .filter(|object| history.affects_settling(object))
         .map(each)
         .fold(0, u64::wrapping_add)
@@ -78,9 +78,10 @@ fn hash_stable(value: &Value, hasher: &mut DefaultHasher) {
     }
 }
 
-/// One of the backend's own objects is a subject only in the runs that happen to write to it.
-fn telling(history: &History) -> impl Iterator<Item = &Arc<Object>> {
-    let creations = history.changes.iter().filter(|change| change.before.is_none());
+/// Leaves out objects that the backend started with, such as the `default` namespace, unless they
+/// have a finalizer. Only the runs that happen to write to one would track it.
+fn comparable(history: &History) -> impl Iterator<Item = &Arc<Object>> {
+    let creations = history.changes().iter().filter(|change| change.before.is_none());
     let created = BTreeSet::from_iter(creations.map(|change| &change.object.meta.uid));
     let existing = history.tracked().filter_map(|record| record.current());
     existing.filter(move |it| created.contains(&it.meta.uid) || !it.meta.finalizers.is_empty())

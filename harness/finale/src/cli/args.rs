@@ -168,9 +168,9 @@ pub(super) struct ExploreArgs {
     pub reports: ReportArgs,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+fn duration(text: &str) -> Result<Duration, Box<dyn std::error::Error + Send + Sync>> {
     let HumanDuration(time) = text.to_owned().try_into()?;
-    if time.is_zero() { Err("that leaves no time to search".to_owned()) } else { Ok(time) }
+    if time.is_zero() { Err("that leaves no time to search".into()) } else { Ok(time) }
 }
 
 /// N/N is 0/N, so that a matrix that counts from 1 and a Job that counts from 0 both cover all.

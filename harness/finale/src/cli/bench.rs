@@ -1,7 +1,7 @@
 //! `finale bench`: plays scenarios at a larger size, one at a time, and says what each cost.
 
 use clap::Args;
-use finale_sys::{interrupt, isolation};
+use finale_sys::{interrupt, isolation, memory};
 use serde_json::{Value, json};
 
 use super::{
@@ -42,7 +42,7 @@ pub(super) fn bench(args: &BenchArgs, registry: &Registry) -> Option<ErrorKind> 
     args.output.prepare();
     let backend = match super::open(&args.backend, &args.cluster) {
         Ok(backend) => backend,
-        Err((error_kind, why)) => return fail(error_kind, why),
+        Err(failure) => return fail(failure.error_kind, &failure.summary),
     };
     let suite = Suite::load(&args.scenarios, |source| {
         Plan::scaled(source, registry, backend.kinds(), args.scale)
@@ -73,8 +73,7 @@ pub(super) fn bench(args: &BenchArgs, registry: &Registry) -> Option<ErrorKind> 
 /// A run that fails has no figures.
 fn measure(job: &Job<'_>) -> (Case, Option<Figures>) {
     let is_simulated = matches!(job.backend, Backend::Sim);
-    let is_virtual = is_simulated && job.plan.program().is_none();
-    let play = || job.verdict_and(|run| Figures::of(run, is_virtual));
+    let play = || job.verdict_and(|run| Figures::of(run, memory::peak(std::process::id())));
     let played = if is_simulated { isolation::in_process(play) } else { Ok(play()) };
     let (Verdict { error_kind, report, warnings, .. }, figures) =
         played.unwrap_or_else(|how| (Verdict::lost(how), None));
@@ -85,8 +84,8 @@ fn measure(job: &Job<'_>) -> (Case, Option<Figures>) {
         None => console::print_tagged(BAD, "FAIL", &format!("{path}\n\n{report}\n")),
     }
     warnings.iter().for_each(|warning| console::warn(warning));
-    let tellings = vec![report.into()];
-    (Case { was_tried: true, error_kind, warnings, tellings, ..Case::untried(job.plan) }, figures)
+    let reports = vec![report.into()];
+    (Case { was_tried: true, error_kind, warnings, reports, ..Case::untried(job.plan) }, figures)
 }
 
 fn entry((case, figures): &(Case, Option<Figures>)) -> Value {

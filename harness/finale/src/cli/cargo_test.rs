@@ -31,7 +31,7 @@ pub(crate) fn main(registry: &Registry, folder: &Path) -> ExitCode {
     interrupt::exit_status().map_or(conclusion.exit_code(), ExitCode::from)
 }
 
-fn backend_from_environment() -> Result<Backend, String> {
+fn backend_from_environment() -> Result<Backend, Failed> {
     let variable = |name| env::var(name).ok().filter(|value: &String| !value.is_empty());
     let name =
         variable("FINALE_BACKEND").map(|name| BackendName::from_str(&name, true)).transpose();
@@ -52,7 +52,7 @@ fn backend_from_environment() -> Result<Backend, String> {
             .iter()
             .fold(message.to_owned(), |message, (flag, variable)| message.replace(flag, variable))
     };
-    cli::open(&arguments, &cluster).map_err(|(_, why)| in_variables(&why))
+    cli::open(&arguments, &cluster).map_err(|failure| in_variables(&failure.summary).into())
 }
 
 /// `stuck/app.yaml` is `stuck::app`.

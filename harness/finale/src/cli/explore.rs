@@ -13,6 +13,8 @@ use super::{
     suite::{self, Suite},
 };
 use crate::{
+    backend::Backend,
+    driver::Clock,
     error::ErrorKind,
     explore::{self, Budget, Exploration, Finding},
     plan::{KindSource, Plan, registry::Registry},
@@ -24,8 +26,8 @@ use crate::{
 };
 
 const DEFAULT_RUNS: u64 = 1000;
-/// Each of these takes seconds.
-const DEFAULT_PROGRAM_RUNS: u64 = 25;
+/// A run in real time takes seconds.
+const DEFAULT_REAL_TIME_RUNS: u64 = 25;
 
 pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<ErrorKind> {
     let began = Instant::now();
@@ -51,7 +53,10 @@ pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<ErrorKi
             continue;
         }
         let left = args.time.map(|time| time.saturating_sub(began.elapsed()));
-        let usual = if plan.program().is_some() { DEFAULT_PROGRAM_RUNS } else { DEFAULT_RUNS };
+        let usual = match Clock::choose(&Backend::Sim, plan) {
+            Clock::Virtual => DEFAULT_RUNS,
+            Clock::Real => DEFAULT_REAL_TIME_RUNS,
+        };
         let budget = Budget {
             runs: args.runs.unwrap_or(if left.is_some() { u64::MAX } else { usual }),
             deadline: left.map(|left| Instant::now() + left / (plans.len() - index) as u32),
@@ -66,7 +71,7 @@ pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<ErrorKi
     let runs = plural(cases.iter().filter_map(|case| case.runs).sum(), "run");
     let (backend, seed, took) = ("sim".to_owned(), args.seed, began.elapsed());
     let results = Results { command: "explore", backend, seed, took, cases, warnings };
-    console::print(&format!("\n{}, {runs} in {}", results.tally(), seconds(took)));
+    console::print(&format!("\n{}, {runs} in {}", results.totals(), seconds(took)));
     args.reports.deliver(&results)
 }
 
@@ -116,25 +121,25 @@ fn one(plan: &Plan, budget: &Budget, args: &ExploreArgs, registry: &Registry) ->
         let error =
             Error::new("no run showed this known bug; if it is fixed, remove it", Some(&bug.place));
         console::print(&error.text);
-        case.tellings.push(RunReport::from(error.of_check("knownBug")).into());
+        case.reports.push(RunReport::from(error.of_check("knownBug")).into());
         case.error_kind = Some(ErrorKind::Check);
     }
     let shown = if args.fail_fast { 1 } else { usize::MAX };
     for (finding, number) in exploration.findings.iter().take(shown).zip(1..) {
         let heading = heading(number, finding);
         console::print(&format!("\n{heading}"));
-        let (mut telling, error_kind) =
+        let (mut report, error_kind) =
             match args.no_shrink || finding.error_kind != ErrorKind::Check {
                 true => (finding.report(plan).into(), finding.error_kind),
                 false => shrunk(finding, plan, args, registry),
             };
         console::print(&format!(
             "{}{}",
-            if telling.heading.is_empty() { "\n" } else { "" },
-            telling.text()
+            if report.heading.is_empty() { "\n" } else { "" },
+            report.text()
         ));
-        telling.heading = format!("{heading}\n{}", telling.heading).trim_end().to_owned();
-        case.tellings.push(telling);
+        report.heading = format!("{heading}\n{}", report.heading).trim_end().to_owned();
+        case.reports.push(report);
         case.error_kind = case.error_kind.max(Some(error_kind));
     }
     if !exploration.findings.is_empty() {

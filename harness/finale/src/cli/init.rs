@@ -17,7 +17,8 @@ pub(super) fn init(folder: &Path) -> Result<(), InputError> {
     if let Some(taken) = [&path, &snapshot].into_iter().find(|path| path.exists()) {
         return Err(InputError::in_file(taken, "it exists already; name another folder"));
     }
-    let end_state = job::rehearse(&Source::new(&path, SCENARIO))?;
+    let end_state = job::simulate(&Source::new(&path, SCENARIO))
+        .map_err(|report| InputError::in_file(&path, report))?;
     let write = |path: &Path, text: &str| {
         fs::write(path, text).map_err(|cause| InputError::in_file(path, cause))
     };

@@ -49,7 +49,7 @@ pub(super) fn capture(args: &ObjectArgs, is_full: bool) -> Option<ErrorKind> {
     };
     console::emit(capture.text.trim_end());
     let source = Source::new(Path::new("the scenario"), &capture.text);
-    let doubt = job::rehearse(&source).err().map(|why| format!("on the simulator this does not end as the cluster is now, so it may need an edit:\n{why}"));
+    let doubt = job::simulate(&source).err().map(|why| format!("on the simulator this does not end as the cluster is now, so it may need an edit:\n{why}"));
     for warning in capture.warnings.into_iter().chain(doubt) {
         console::complain(&format!("warning: {warning}"));
     }

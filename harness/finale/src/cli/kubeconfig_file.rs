@@ -9,7 +9,10 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use crate::api::access::Access;
+use crate::{
+    api::access::Access,
+    error::{ErrorKind, Failure},
+};
 
 const MARK: &str = "# Written by finale serve, which removes it when it stops.\n";
 
@@ -19,8 +22,9 @@ pub(super) struct KubeconfigFile {
 }
 
 impl KubeconfigFile {
-    /// Clears the way, so that the file's appearance means ready. Anyone else's file is kept.
-    pub fn claim(path: &Path) -> Result<Self, String> {
+    /// Removes an earlier server's file, so that a script can wait for the new one to appear. A
+    /// file that Finale did not write is an error.
+    pub fn claim(path: &Path) -> Result<Self, Failure> {
         let file = Self { path: path.to_owned(), published: Cell::default() };
         file.draft().map_err(|cause| file.error(cause))?;
         match fs::metadata(path) {
@@ -33,17 +37,18 @@ impl KubeconfigFile {
                 fs::remove_file(path).map_err(|cause| file.error(cause))?;
             }
             _ => {
-                return Err(format!(
+                let message = format!(
                     "{} exists and finale serve did not write it; name a new file",
                     path.display()
-                ));
+                );
+                return Err(Failure::new(ErrorKind::Input, message));
             }
         }
         Ok(file)
     }
 
     /// The file appears whole, and only its owner can ever read it.
-    pub fn publish(&self, access: &Access) -> Result<(), String> {
+    pub fn publish(&self, access: &Access) -> Result<(), Failure> {
         let text = MARK.to_owned()
             + &serde_saphyr::to_string(&access.kubeconfig("default"))
                 .map_err(|cause| self.error(cause))?;
@@ -58,8 +63,8 @@ impl KubeconfigFile {
         NamedTempFile::new_in(self.path.parent().unwrap_or(Path::new("")).join("."))
     }
 
-    fn error(&self, cause: impl std::fmt::Display) -> String {
-        format!("cannot write {}: {cause}", self.path.display())
+    fn error(&self, cause: impl std::fmt::Display) -> Failure {
+        Failure::new(ErrorKind::Input, format!("cannot write {}: {cause}", self.path.display()))
     }
 }
 

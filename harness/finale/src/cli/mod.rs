@@ -26,7 +26,12 @@ use finale_sys::interrupt;
 pub(crate) use invocation::Invocation;
 
 use self::args::{Cli, Command};
-use crate::{backend::Backend, error::ErrorKind, plan::registry::Registry, scenario};
+use crate::{
+    backend::Backend,
+    error::{ErrorKind, Failure},
+    plan::registry::Registry,
+    scenario,
+};
 
 pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
     let error_kind = match Cli::parse_from(invocation.adopt()).command {
@@ -78,15 +83,13 @@ fn fail(error_kind: ErrorKind, cause: impl std::fmt::Display) -> Option<ErrorKin
     Some(error_kind)
 }
 
-/// Chooses the backend, and sees to it that a signal leaves nothing of it behind.
-pub(crate) fn open(
-    backend: &BackendArgs,
-    cluster: &ClusterArgs,
-) -> Result<Backend, (ErrorKind, String)> {
-    let backend = backend.choose(cluster).map_err(|why| (ErrorKind::Input, why.to_owned()))?;
+/// Chooses the backend. For a real one, catches signals so that it can be cleaned up.
+pub(crate) fn open(backend: &BackendArgs, cluster: &ClusterArgs) -> Result<Backend, Failure> {
+    let backend = backend.choose(cluster).map_err(|why| Failure::new(ErrorKind::Input, why))?;
     if matches!(backend, Backend::Real(_)) {
-        interrupt::listen()
-            .map_err(|cause| (ErrorKind::Backend, format!("cannot handle signals: {cause}")))?;
+        interrupt::listen().map_err(|cause| {
+            Failure::new(ErrorKind::Backend, format!("cannot handle signals: {cause}"))
+        })?;
     }
     Ok(backend)
 }

@@ -45,38 +45,47 @@ impl Output {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ReportError {
+    #[error("{0}")]
+    MissingFeature(&'static str),
+    #[error("a report would overwrite {}, or be taken for input; name another file", .0.display())]
+    LooksLikeInput(PathBuf),
+    #[error("two reports would be written to {}", .0.display())]
+    SamePath(PathBuf),
+    #[error("cannot write {}: {}", .0.display(), .1)]
+    Write(PathBuf, #[source] io::Error),
+}
+
 impl ReportArgs {
-    /// Fails before the work that a report would be lost for.
-    pub fn prepare(&self, trace: Option<&PathBuf>) -> Result<(), String> {
+    /// Checks that each report can be written, before any scenario is played.
+    pub fn prepare(&self, trace: Option<&PathBuf>) -> Result<(), ReportError> {
         self.output.prepare();
         if self.junit.is_some() && !cfg!(feature = "junit") {
-            return Err(needs_feature!("--junit", "junit").into());
+            return Err(ReportError::MissingFeature(needs_feature!("--junit", "junit")));
         }
         if self.html.is_some() && !cfg!(feature = "html") {
-            return Err(needs_feature!("--html", "html").into());
+            return Err(ReportError::MissingFeature(needs_feature!("--html", "html")));
         }
         let mut claimed = BTreeSet::new();
         for path in self.junit.iter().chain(&self.html).chain(trace) {
             // A forgotten file name makes the flag take the scenario's.
             if find::has_extension(path, &find::EXTENSIONS) || find::has_extension(path, &["snap"])
             {
-                return Err(format!(
-                    "a report would overwrite {}, or be taken for input; name another file",
-                    path.display()
-                ));
+                return Err(ReportError::LooksLikeInput(path.clone()));
             }
-            // Nor may the report of an earlier command outlive this one's crash.
+            // Emptied now, so that an old report cannot pass for a new one if this command crashes.
             write(path, "")?;
             if path.is_file() && !claimed.insert(fs::canonicalize(path).ok()) {
-                return Err(format!("two reports would be written to {}", path.display()));
+                return Err(ReportError::SamePath(path.clone()));
             }
         }
         Ok(())
     }
 
-    /// Returns the worst fault, of the results or of writing them.
+    /// Returns the worst error kind, of the results or of writing them.
     pub fn deliver(&self, results: &Results) -> Option<ErrorKind> {
-        let files: [Option<Result<(), String>>; _] = [
+        let files: [Option<Result<(), ReportError>>; _] = [
             #[cfg(feature = "junit")]
             self.junit.as_ref().map(|path| write(path, &results::junit::render(results))),
             #[cfg(feature = "html")]
@@ -93,12 +102,12 @@ impl ReportArgs {
     }
 }
 
-pub(super) fn write(path: &Path, text: &str) -> Result<(), String> {
+pub(super) fn write(path: &Path, text: &str) -> Result<(), ReportError> {
     let attempt = || -> io::Result<()> {
         path.parent().map(fs::create_dir_all).transpose()?;
         fs::write(path, text)
     };
-    attempt().map_err(|cause| format!("cannot write {}: {cause}", path.display()))
+    attempt().map_err(|cause| ReportError::Write(path.to_owned(), cause))
 }
 
 /// A job's step can run in any folder of the repository.

@@ -14,15 +14,16 @@ use super::{
 };
 use crate::{
     backend::{Backend, Real},
+    check::judge::Baseline,
     error::ErrorKind,
     input::InputError,
     plan::{Plan, registry::Registry},
     report::{
         self, Error,
-        results::{Case, Results, Telling},
+        results::{Case, CaseReport, Results},
         seconds,
     },
-    runner::job::{self, Baseline, Job, Verdict},
+    runner::job::{self, Job, Verdict},
     scenario::snapshot_file,
 };
 
@@ -30,7 +31,7 @@ pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<ErrorKind> {
     let began = Instant::now();
     let backend = match super::open(&args.backend, &args.cluster) {
         Ok(backend) => backend,
-        Err((error_kind, why)) => return fail(error_kind, why),
+        Err(failure) => return fail(failure.error_kind, &failure.summary),
     };
     if let Err(why) = args.reports.prepare(args.trace.as_ref()) {
         return fail(ErrorKind::Input, why);
@@ -51,13 +52,14 @@ pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<ErrorKind> {
     cases.extend(played.into_iter().chain(untried));
     let (backend, seed, took) = (args.backend.name(), args.seed, began.elapsed());
     let results = Results { command: "run", backend, seed, took, cases, warnings };
-    console::print(&format!("\n{} in {}", results.tally(), seconds(took)));
+    console::print(&format!("\n{} in {}", results.totals(), seconds(took)));
     args.reports.deliver(&results).max(write_trace(&jobs, &traces, args))
 }
 
 fn job<'a>(plan: &'a Plan, backend: &'a Backend, args: &RunArgs) -> Result<Job<'a>, InputError> {
     let baseline = match plan.snapshot && !args.update {
-        true => snapshot_file::read(&plan.source.path)?.map_or(Baseline::Missing, Baseline::Stored),
+        true => snapshot_file::read(&plan.source.path)?
+            .map_or(Baseline::MissingSnapshot, Baseline::Snapshot),
         false => Baseline::None,
     };
     Ok(Job {
@@ -83,7 +85,7 @@ fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<(Case, S
         progress.show(done as u64, &path.unwrap_or_default());
     };
     show(0, 0);
-    // That takes a thread, and the simulator forks.
+    // Animation takes a thread, and the simulator forks.
     if matches!(backend, Backend::Real(_)) {
         progress.animate();
     }
@@ -155,22 +157,23 @@ fn conclude(plan: &Plan, mut verdict: Verdict, args: &RunArgs) -> Case {
         (_, Some(_)) => format!("If this end state is right, accept it:\n  {command} --update"),
         (_, None) => format!("To play it again:\n  {command}"),
     };
-    let (notes, tellings) =
-        (notes.into_iter().flatten().collect(), vec![Telling { advice, ..report.into() }]);
+    let (notes, reports) =
+        (notes.into_iter().flatten().collect(), vec![CaseReport { advice, ..report.into() }]);
     Case {
         was_tried: true,
         error_kind,
         took,
         notes,
         warnings,
-        tellings,
+        reports,
         end_state,
         ..Case::untried(plan)
     }
 }
 
 fn print(case: &Case, args: &RunArgs) {
-    let (title, text) = (case.title(), String::from_iter(case.tellings.iter().map(Telling::text)));
+    let (title, text) =
+        (case.title(), String::from_iter(case.reports.iter().map(CaseReport::text)));
     let description = case.description.as_ref().map(|text| format!("{}\n", text.trim_end()));
     match case.error_kind {
         None if args.verbose => console::print_tagged(GOOD, "ok  ", &(title + &text)),

@@ -5,17 +5,18 @@ use std::{path::Path, pin::pin, rc::Rc, sync::Arc, time::Duration};
 use finale_sys::interrupt;
 use futures::future::select;
 use http_body_util::BodyExt;
-use tokio::{runtime::Builder, task::LocalSet};
+use tokio::task::{LocalSet, spawn_local};
 
 use super::kubeconfig_file::KubeconfigFile;
 use crate::{
-    api::{Request, status::Status},
-    backend::{
-        Backend, Listener, Real, Server,
-        listener::{self, Reply},
-        sim::LiveSim,
+    api::{
+        Request,
+        reply::{self, Reply},
+        status::Status,
     },
+    backend::{Backend, Listener, Real, Server, sim::LiveSim},
     error::{ErrorKind, Failure},
+    util::runtime::block_on,
 };
 
 /// Serves until a signal arrives.
@@ -26,32 +27,25 @@ pub(crate) fn serve(
     warn: fn(&str),
 ) -> Result<(), Failure> {
     let unavailable = |cause: &dyn std::fmt::Display| Failure::new(ErrorKind::Backend, cause);
-    let file =
-        KubeconfigFile::claim(kubeconfig).map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
-    let runtime =
-        Builder::new_current_thread().enable_all().build().map_err(|cause| unavailable(&cause))?;
-    let listener = runtime.block_on(Listener::bind()).map_err(|cause| unavailable(&cause))?;
-    let announce = || {
-        file.publish(&listener.access).map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
-        ready(&listener.access.url);
+    let file = KubeconfigFile::claim(kubeconfig)?;
+    let serve = async {
+        let listener = Listener::bind().await.map_err(|cause| unavailable(&cause))?;
+        let announce = || file.publish(&listener.access).map(|()| ready(&listener.access.url));
+        match backend {
+            Backend::Sim => {
+                let sim = Arc::new(LiveSim::new(warn));
+                spawn_local(Arc::clone(&sim).keep_time());
+                announce()?;
+                let answer = move |request| std::future::ready(sim.handle(request));
+                until_interrupted(listener.accept(answer)).await;
+            }
+            Backend::Real(real) => {
+                serve_real(real, &listener, announce).await?.iter().for_each(|line| warn(line));
+            }
+        }
         Ok(())
     };
-    match backend {
-        Backend::Sim => {
-            let sim = Arc::new(LiveSim::new());
-            let tasks = LocalSet::new();
-            tasks.spawn_local(Arc::clone(&sim).keep_time(warn));
-            announce()?;
-            let answer = move |request| std::future::ready(sim.handle(request));
-            tasks.block_on(&runtime, until_interrupted(listener.accept(answer)));
-            Ok(())
-        }
-        Backend::Real(real) => {
-            let leftovers = runtime.block_on(serve_real(real, &listener, announce))?;
-            leftovers.iter().for_each(|line| warn(line));
-            Ok(())
-        }
-    }
+    block_on(serve).map_err(|cause| unavailable(&cause))?
 }
 
 async fn serve_real(
@@ -76,7 +70,7 @@ async fn serve_real(
 async fn relay(server: Rc<Server>, request: Request) -> Reply {
     match server.send(request).await {
         Ok(response) => response.map(BodyExt::boxed_unsync),
-        Err(cause) => listener::whole(Status::unreachable(&cause).into_response()),
+        Err(cause) => reply::whole(Status::unreachable(&cause).into_response()),
     }
 }
 

@@ -11,18 +11,18 @@ use crate::{
     explore::{self, Finding, Shrunk},
     input::InputError,
     plan::{Plan, registry::Registry},
-    report::{plural, results::Telling},
+    report::{plural, results::CaseReport},
 };
 
-/// The fault is the input's if the scenario could not be saved.
+/// The error kind is `Input` if the scenario could not be saved.
 pub(super) fn shrunk(
     finding: &Finding,
     plan: &Plan,
     args: &ExploreArgs,
     registry: &Registry,
-) -> (Telling, ErrorKind) {
+) -> (CaseReport, ErrorKind) {
     let stem = plan.source.path.file_stem().unwrap_or_default().to_string_lossy();
-    let as_found = |advice: String| Telling { advice, ..finding.report(plan).into() };
+    let as_found = |advice: String| CaseReport { advice, ..finding.report(plan).into() };
     if let Some(folder) = &args.save
         && let Err(cause) = fs::create_dir_all(folder)
     {
@@ -30,7 +30,7 @@ pub(super) fn shrunk(
     }
     let folder = args.save.as_deref().unwrap_or(plan.source.folder());
     let place = |text: &str| match &args.save {
-        Some(_) => home(folder, &format!("{stem}-{}", finding.fingerprint()), text),
+        Some(_) => path_for(folder, &format!("{stem}-{}", finding.fingerprint()), text),
         None => folder.join(format!("{stem} (shrunk)")),
     };
     let spinner = Progress::new("{spinner} {msg}", 1);
@@ -80,7 +80,7 @@ pub(super) fn shrunk(
     let saved = matches!(written, Some(Ok(()))).then_some(path);
     report.error.place.take_if(|_| saved.is_none());
     (
-        Telling {
+        CaseReport {
             heading: format!("Shrunk to {size}."),
             report,
             advice: parts.join("\n\n"),
@@ -91,7 +91,7 @@ pub(super) fn shrunk(
 }
 
 /// The file that already holds this scenario, or an unused name. A saved one may have been edited.
-fn home(folder: &Path, stem: &str, text: &str) -> PathBuf {
+fn path_for(folder: &Path, stem: &str, text: &str) -> PathBuf {
     let numbered = (2..).map(|number| format!("{stem}-{number}.yaml"));
     let names = std::iter::once(format!("{stem}.yaml")).chain(numbered);
     let holds_it =

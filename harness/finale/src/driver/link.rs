@@ -1,80 +1,63 @@
-//! A controller's connection to the gate.
+//! A controller's connection to the runner.
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-use futures::{
-    StreamExt,
-    channel::oneshot,
-    stream::{self, BoxStream},
-};
-use http::{HeaderValue, header::CONTENT_TYPE};
-use http_body::Frame;
-use http_body_util::StreamBody;
+use futures::channel::oneshot;
 
+use super::{Event, Instance};
 use crate::{
-    api::{Request, client, request::JSON},
-    gate::{Answer, Input, Instance},
+    api::{
+        Request, client,
+        reply::{self, Reply},
+    },
+    gate::Answer,
     plan::registry::Task,
     util::panics,
 };
 
-type Chunks = StreamBody<BoxStream<'static, Result<Frame<Bytes>, kube::Error>>>;
-
 #[derive(Clone)]
 pub(super) struct Link {
-    from: Instance,
-    send: Arc<dyn Fn(Input) + Send + Sync>,
+    instance: Instance,
+    send: Arc<dyn Fn(Event) + Send + Sync>,
 }
 
 impl Link {
-    pub fn new(from: Instance, send: impl Fn(Input) + Send + Sync + 'static) -> Self {
-        Self { from, send: Arc::new(send) }
+    pub fn new(instance: Instance, send: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { instance, send: Arc::new(send) }
     }
 
-    /// Runs the controller, and reports its end if it has one.
+    /// Runs the controller, and reports if it returns.
     pub async fn run(self, task: Task) {
-        let how = task(self.client()).await;
-        self.ended(how);
+        let link = self.clone();
+        let how = task(client::over(move |request| link.exchange(request))).await;
+        self.report_exit(how);
     }
 
     /// Reports any panic on this thread during `work` as the controller's.
-    pub fn on_its_behalf<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn reporting_panics<T>(&self, work: impl FnOnce() -> T) -> T {
         let link = self.clone();
-        panics::divert(Arc::new(move |how| link.ended(how)), work)
+        panics::divert(Arc::new(move |how| link.report_exit(how)), work)
     }
 
-    pub fn ended(&self, how: String) {
-        (self.send)(Input::Ended { controller: self.from, how });
+    pub fn report_exit(&self, how: String) {
+        (self.send)(Event::Exited { instance: self.instance, how });
     }
 
-    /// Hands the gate a request, and waits for the start of its reply.
-    pub fn exchange(
-        &self,
-        request: Request,
-    ) -> impl Future<Output = http::Response<Chunks>> + use<> {
+    pub fn report_launch_failure(&self, cause: std::io::Error) {
+        (self.send)(Event::LaunchFailed { instance: self.instance, cause });
+    }
+
+    /// Sends a request to the gate, and waits for the start of its reply.
+    pub fn exchange(&self, request: Request) -> impl Future<Output = Reply> + use<> {
         let (answer, answered) = oneshot::channel();
-        (self.send)(Input::Request { from: self.from, request: Box::new(request), answer });
+        (self.send)(Event::Request { from: self.instance, request: Box::new(request), answer });
         async {
-            let response = match answered.await {
-                Ok(Answer::Complete(response, _)) => {
-                    response.map(|body| stream::iter([body]).boxed())
-                }
-                Ok(Answer::Stream(lines)) => {
-                    let mut response = http::Response::new(lines.boxed());
-                    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
-                    response
-                }
-                // It has been stopped, and must not act on an error that no server sent.
+            match answered.await {
+                Ok(Answer::Complete(response, _)) => reply::whole(*response),
+                Ok(Answer::Stream(lines)) => reply::streamed(lines),
+                // The controller has been stopped, and must not act on an error that no server sent.
                 Err(oneshot::Canceled) => std::future::pending().await,
-            };
-            response
-                .map(|chunks| StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk))).boxed()))
+            }
         }
-    }
-
-    fn client(&self) -> kube::Client {
-        let link = self.clone();
-        client::over(move |request| link.exchange(request))
     }
 }

@@ -15,9 +15,8 @@ use std::{
     time::Duration,
 };
 
-use finale_sys::reaper::Kept;
+use finale_sys::reaper::Reaper;
 use futures::channel::oneshot;
-use http_body_util::BodyExt;
 
 use super::link::Link;
 use crate::{api::request, backend::Listener, plan::Program};
@@ -28,8 +27,8 @@ const KEPT_OUTPUT: u64 = 64 << 10;
 const OTHER_CLUSTER: [&str; 3] =
     ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "KUBERNETES_MASTER"];
 
-/// What all the lives of one program in one run share.
-pub(super) struct Berth {
+/// Starts one program's processes in one run. They share its ports and its output file.
+pub(super) struct Launcher {
     program: Arc<Program>,
     ports: BTreeMap<String, u16>,
     output: File,
@@ -37,9 +36,9 @@ pub(super) struct Berth {
     peak_memory: AtomicU64,
 }
 
-impl Berth {
+impl Launcher {
     pub fn new(program: Arc<Program>) -> io::Result<Self> {
-        // All are held until the last is chosen, so that they differ.
+        // Every socket stays open until the last port is chosen, so that the ports differ.
         let (mut ports, mut held) = (BTreeMap::new(), Vec::new());
         for name in program.ports() {
             let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -54,18 +53,17 @@ impl Berth {
         })
     }
 
-    /// Runs one life, until it ends or `killed` does.
+    /// Runs the program until it exits or `killed` resolves.
     pub async fn run(&self, link: Link, killed: oneshot::Receiver<()>) -> io::Result<()> {
         let listener = Listener::bind().await?;
         let mut kubeconfig = tempfile::Builder::new().prefix("finale-kubeconfig-").tempfile()?;
         write!(kubeconfig, "{:#}", listener.access.kubeconfig(&self.program.namespace))?;
-        let mut process = Kept::spawn(self.command(kubeconfig.path())?, kubeconfig.path())
+        let mut process = Reaper::spawn(self.command(kubeconfig.path())?, kubeconfig.path())
             .map_err(|cause| self.explain(&cause))?;
         let gate = link.clone();
         let answer = move |mut request| {
             request::accept_only_json(&mut request);
-            let reply = gate.exchange(request);
-            async { reply.await.map(BodyExt::boxed_unsync) }
+            gate.exchange(request)
         };
         let end = async {
             loop {
@@ -78,7 +76,7 @@ impl Berth {
         tokio::select! {
             _ = killed => {}
             () = listener.accept(answer) => {}
-            status = end => link.ended(match status?.code() {
+            status = end => link.report_exit(match status?.code() {
                 Some(code) => format!("exited with status {code}"),
                 None => "was killed".to_owned(),
             }),
@@ -124,7 +122,7 @@ impl Berth {
         io::Error::other(format!("{}: {cause}{hint}", subject.display()))
     }
 
-    /// Call it once the program has gone, since they share the file's position.
+    /// Call it once the program has gone, since the two share the file's position.
     pub fn output(&self) -> io::Result<String> {
         let (mut file, mut end) = (&self.output, Vec::new());
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(KEPT_OUTPUT)))?;

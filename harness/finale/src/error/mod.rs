@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use finale_sys::isolation::{ForkError, ProcessError};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -9,7 +10,7 @@ use crate::{
     input::{InputError, Place},
 };
 
-/// Whose fault a failure is, in rising order of precedence.
+/// What is to blame for a failure, in rising order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum ErrorKind {
     /// A check failed, or a controller under test crashed.
@@ -29,6 +30,21 @@ impl ErrorKind {
             Self::Program | Self::Backend => 3,
             Self::Interrupted => 130,
         }
+    }
+}
+
+impl From<&ProcessError> for ErrorKind {
+    fn from(error: &ProcessError) -> Self {
+        match error {
+            ProcessError::Ended(_) | ProcessError::Wait(_) => Self::Check,
+            ProcessError::Fork(error) => error.into(),
+        }
+    }
+}
+
+impl From<&ForkError> for ErrorKind {
+    fn from(error: &ForkError) -> Self {
+        if matches!(error, ForkError::OtherThreads(_)) { Self::Input } else { Self::Backend }
     }
 }
 
@@ -83,13 +99,13 @@ pub(crate) struct Culprit {
     pub symptom: String,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Failure(Box<Details>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Details {
     pub error_kind: ErrorKind,
-    /// Meaningful only where the fault is [`ErrorKind::Check`].
+    /// Meaningful only for [`ErrorKind::Check`].
     pub check: Check,
     pub summary: String,
     /// The step that failed.
@@ -98,11 +114,11 @@ pub(crate) struct Details {
     pub manifest: Option<Place>,
     pub mismatches: Vec<Mismatch>,
     pub culprits: Vec<Culprit>,
-    /// The server's, if that is what failed.
+    /// The API error, if a request is what failed.
     pub status: Option<Status>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Mismatch {
     pub place: Place,
     pub label: String,

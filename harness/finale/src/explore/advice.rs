@@ -2,16 +2,17 @@
 
 use serde_json::json;
 
-use super::{finding::Finding, trial::Played};
+use super::finding::Finding;
 use crate::{
-    check::snapshot::Names,
+    check::{judge::Judgement, snapshot::Names},
     error::Check,
-    plan::{Action, Party, Plan},
+    plan::{Action, Party},
     scenario::yaml,
 };
 
-/// How to declare the outcome right, when it may come of nothing but a race between equals.
-pub(super) fn right_ending(finding: &Finding, shrunk: &Plan, played: &Played) -> Option<String> {
+/// How to accept the outcome, if it may only be the other side of a legitimate race.
+pub(super) fn right_ending(finding: &Finding, judgement: &Judgement<'_>) -> Option<String> {
+    let shrunk = judgement.plan;
     if shrunk.faults().any(|(fault, _)| !fault.effect.delays()) {
         return None;
     }
@@ -32,7 +33,7 @@ pub(super) fn right_ending(finding: &Finding, shrunk: &Plan, played: &Played) ->
         matches!(step.action, Action::Parallel(_) | Action::Sequence(_))
             || !(step.settles || step.is_about_faults())
     });
-    let failure = played.failures.first().filter(|_| races)?;
+    let failure = judgement.failures.first().filter(|_| races)?;
     let reason = &failure.culprits.first()?.symptom;
     let is_their_order = shrunk.faults().all(|(fault, _)| fault.on.by == Party::Steps);
     match failure.check {
@@ -47,10 +48,10 @@ pub(super) fn right_ending(finding: &Finding, shrunk: &Plan, played: &Played) ->
 }
 
 /// A comment that says how to keep the scenario as a known bug.
-pub(super) fn known_bugs(played: &Played) -> Option<String> {
-    let (run, names) = (&played.run, Names::new(&played.run.history));
+pub(super) fn known_bugs(judgement: &Judgement<'_>) -> Option<String> {
+    let (run, names) = (judgement.run, Names::new(&judgement.run.history));
     let mut bugs = Vec::new();
-    for failure in &played.failures {
+    for failure in &judgement.failures {
         for culprit in &failure.culprits {
             let record = culprit.key.as_ref().and_then(|key| run.history.record(key));
             let label = record.and_then(|record| {

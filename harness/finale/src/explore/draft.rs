@@ -69,7 +69,8 @@ impl Draft {
     }
 
     pub fn with(&self, injections: &[Injection]) -> Self {
-        let mut added = Vec::from_iter(injections.iter().flat_map(Injection::written));
+        let added = injections.iter().flat_map(Injection::written);
+        let mut added = Vec::from_iter(added.map(|(position, step)| (position, json!(step))));
         // A release belongs to the step before it, and a fault to the step after it.
         let release = |step: &Value| step["release"].as_str().map(str::to_owned);
         added.sort_by_key(|(position, step)| (*position, Reverse(release(step))));
@@ -95,7 +96,7 @@ impl Draft {
     }
 
     /// Without the added faults that name one of the control plane's own controllers, if it has any.
-    pub fn sparing_control_plane(&self) -> Option<Self> {
+    pub fn without_control_plane_faults(&self) -> Option<Self> {
         let orders_it = |step: &Value| {
             let mut parties =
                 ["hold", "until"].into_iter().filter_map(|key| step[key]["by"].as_str());
@@ -107,7 +108,7 @@ impl Draft {
     }
 
     /// Without any expectation that an Event was recorded.
-    pub fn owing_no_events(&self) -> Self {
+    pub fn without_event_expectations(&self) -> Self {
         fn strip(value: &mut Value) {
             if let Some(Value::Object(expected)) = value.get_mut("expect") {
                 expected.retain(|_, details| {

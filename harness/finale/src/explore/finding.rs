@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use finale_sys::isolation;
 use serde_json::{Map, Value, json};
 
-use super::trial::{Played, Signature, Trial};
+use super::{signature::Signature, trial::Trial};
 use crate::{
     check::{
-        snapshot::standing,
+        judge::Judgement,
+        snapshot::existing_state,
         survivors::{State, Survivors},
     },
     error::ErrorKind,
@@ -28,7 +29,7 @@ pub(crate) struct Finding {
     pub(super) difference: Option<Difference>,
 }
 
-/// The objects that ended otherwise than in the undisturbed run.
+/// The objects whose end state differs from that in the undisturbed run.
 #[derive(Debug)]
 pub(super) struct Difference {
     /// Each object's state there, then here, as an `expect` writes them.
@@ -82,16 +83,16 @@ impl Finding {
 
     /// Whether the two differ at most in which object of a kind they hit.
     pub(super) fn is_like(&self, other: &Self) -> bool {
-        self.sort() == other.sort()
+        self.class() == other.class()
     }
 
-    fn sort(&self) -> (&str, Option<&str>, &str) {
+    fn class(&self) -> (&str, Option<&str>, &str) {
         let Signature { check, culprit, symptom } = &self.signature;
         (check, culprit.split('/').next(), symptom)
     }
 
     /// Counts another run that failed alike, and keeps the one with fewer faults.
-    pub(super) fn recur(&mut self, again: Self) {
+    pub(super) fn merge(&mut self, again: Self) {
         let (run, occurrences) = (self.run, self.occurrences + 1);
         if again.trial.injections.len() < self.trial.injections.len() {
             *self = again;
@@ -101,7 +102,7 @@ impl Finding {
 
     /// The same for the same failure, in any exploration.
     pub fn fingerprint(&self) -> String {
-        format!("{:06x}", digest(self.sort()) >> 40)
+        format!("{:06x}", digest(self.class()) >> 40)
     }
 
     pub fn headline(&self) -> String {
@@ -110,24 +111,25 @@ impl Finding {
         Vec::from_iter(parts.map(String::as_str)).join(": ")
     }
 
-    /// Tells the run as it was found.
+    /// The report of the run as it was found, before any shrinking.
     pub fn report(&self, plan: &Plan) -> RunReport {
-        let tell = |played: &Played| match &self.difference {
-            None => played.report(plan),
+        let report = |judgement: &Judgement<'_>| match &self.difference {
+            None => RunReport::of_failures(judgement),
             Some(Difference { lines, .. }) => {
                 let error = Error::new("the end state differs from the undisturbed run's", None);
                 let lines = lines[..lines.len().min(MAX_MISMATCHES)].join("\n  ");
                 let error = error.of_check(&self.signature.check).and("\n  ").and(&lines);
-                RunReport::new(plan, &played.run, error, &BTreeSet::new())
+                RunReport::new(plan, judgement.run, error, &BTreeSet::new())
             }
         };
-        let told = isolation::in_process(|| self.trial.play(plan, tell)).flatten();
-        told.unwrap_or_else(|how| RunReport::of_lost_run(&how))
+        let played = isolation::in_process(|| self.trial.play(plan, report));
+        let played = played.unwrap_or_else(|error| Err(error.into()));
+        played.unwrap_or_else(|error| RunReport::of_lost_run(&error.to_string()))
     }
 }
 
 fn describe(states: &[State]) -> String {
-    let each = |State { deleting, finalizers }: &State| standing(*deleting, finalizers);
+    let each = |State { deleting, finalizers }: &State| existing_state(*deleting, finalizers);
     match states {
         [] => "absent".to_owned(),
         [only] => each(only),

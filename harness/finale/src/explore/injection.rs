@@ -1,8 +1,6 @@
 //! A fault that exploration adds to a scenario, in the scenario's own language.
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-
+use super::trial::TrialError;
 use crate::{
     plan::{Action, ExpectedErrors, Fault, Plan, Step},
     scenario::{
@@ -31,33 +29,30 @@ impl Injection {
     }
 
     /// Its steps as written, each with the position of the step that it goes before.
-    pub fn written(&self) -> Vec<(usize, Value)> {
+    pub fn written(&self) -> Vec<(usize, written::Step)> {
         let kind = self.on.object.split(['/', '.']).next().unwrap_or_default().to_lowercase();
         let name = self.release.map(|before| format!("stale-{kind}-{before}"));
-        let keys = [
-            (self.effect.key(), json!(self.on)),
-            ("when", json!(Some(self.side).filter(|side| *side == Side::After))),
-            ("until", json!(self.until)),
-            ("code", json!(self.code)),
-            ("name", json!(name)),
-        ];
-        let keys = keys.into_iter().filter(|(_, value)| !value.is_null());
-        let fault = Map::from_iter(keys.map(|(key, value)| (key.to_owned(), value)));
-        let release = self.release.map(|before| (before, json!({"release": name})));
-        [(self.phase, fault.into())].into_iter().chain(release).collect()
+        let fault = written::Step {
+            when: Some(self.side).filter(|side| *side == Side::After),
+            until: self.until.clone(),
+            code: self.code,
+            name: name.clone(),
+            ..written::Step::of_fault(self.effect, self.on.clone())
+        };
+        let release = written::Step { release: name, ..written::Step::default() };
+        [(self.phase, fault)].into_iter().chain(self.release.map(|at| (at, release))).collect()
     }
 
-    /// The same steps, ready to play. Reading them back proves that they can be saved.
-    pub fn planned(&self, plan: &Plan) -> Result<Vec<(usize, Step)>, String> {
-        let planned = |(position, step): (usize, Value)| {
-            let step = written::Step::deserialize(step).map_err(|cause| cause.to_string())?;
+    /// The same steps, ready to play.
+    pub fn planned(&self, plan: &Plan) -> Result<Vec<(usize, Step)>, TrialError> {
+        let planned = |(position, step): (usize, written::Step)| {
             let action = match step.fault() {
                 Some(fault) => {
                     let fault =
                         Fault::read(fault, &step, &plan.participants, &mut Scope::default());
                     Action::Arm(Box::new(Fault {
                         is_added: true,
-                        ..fault.map_err(|cause| cause.to_string())?
+                        ..fault.map_err(|cause| TrialError::NotStarted(cause.to_string()))?
                     }))
                 }
                 None => Action::Release(step.release.clone().unwrap_or_default()),

@@ -12,6 +12,7 @@ mod reduce;
 mod search;
 mod shrink;
 mod shrinker;
+mod signature;
 mod stabilise;
 mod trial;
 
@@ -29,11 +30,19 @@ use self::{
     mutator::{FaultConstraints, Mutator},
     point::Point,
     search::Search,
-    trial::{Played, Reference, Signature, Trial},
+    signature::Signature,
+    trial::{Trial, TrialError},
 };
 use crate::{
-    check::survivors::Survivors, error::ErrorKind, plan::Plan, report::Secrets,
-    scenario::fault::Effect, util::digest::digest,
+    check::{
+        judge::{Baseline, Judgement, Outcome},
+        survivors::Survivors,
+    },
+    error::ErrorKind,
+    plan::Plan,
+    report,
+    scenario::fault::Effect,
+    util::digest::digest,
 };
 
 /// Runs are chosen a batch at a time, so that the choice does not depend on the number of jobs.
@@ -67,11 +76,11 @@ impl Budget {
 pub(crate) struct Exploration {
     /// The disturbed runs that were judged.
     pub runs: u64,
-    /// Those that were not, because a lag had kept a step from settling.
+    /// The runs that were not judged, because a lag had kept a step from settling.
     pub discarded: u64,
     pub known_bugs: u64,
     pub orderings: usize,
-    /// How many faults of each sort struck.
+    /// How many added faults of each kind matched something.
     pub faults: BTreeMap<Effect, u64>,
     pub findings: Vec<Finding>,
     /// Of the undisturbed run.
@@ -80,49 +89,48 @@ pub(crate) struct Exploration {
     pub shows_known_bug: bool,
 }
 
+/// An [`Outcome`], in a form that can leave the trial's process.
 #[derive(Debug, Serialize, Deserialize)]
-enum Ruling {
-    Passed,
-    KnownBug,
+enum TrialOutcome {
+    Passed { shows_known_bug: bool },
     Discarded,
     Failed(ErrorKind, Signature),
-    Differs(Survivors),
+    SurvivorsDiffer(Survivors),
 }
 
 #[derive(Serialize, Deserialize)]
-struct Outcome {
-    ruling: Ruling,
-    /// The added faults that struck something, by position.
-    struck: Vec<usize>,
+struct TrialResult {
+    outcome: TrialOutcome,
+    /// The added faults that matched something, by position.
+    matched: Vec<usize>,
     /// Only of a run that showed a new ordering.
     points: Option<Vec<Point>>,
 }
 
-/// `progress` is told after each batch of runs.
+/// Calls `progress` after each batch of runs.
 pub(crate) fn explore(
     plan: &Plan,
     budget: &Budget,
     mut progress: impl FnMut(&Exploration),
-) -> Result<Exploration, String> {
-    let mut exploration = Exploration::default();
-    let survey = isolation::in_process(|| {
-        Trial::default().play(plan, |played| {
-            let (run, reference) = (&played.run, played.reference());
-            (
-                rule(plan, played, &reference),
-                reference,
-                FaultConstraints::of(run),
-                point::of(run),
-                played.warnings.clone(),
-            )
+) -> Result<Exploration, TrialError> {
+    let undisturbed = isolation::in_process(|| {
+        Trial::default().play(plan, |judgement| {
+            let (run, summary) = (judgement.run, judgement.summary());
+            let outcome = TrialOutcome::of(judgement, &Baseline::Undisturbed(summary.clone()));
+            let warnings = report::warnings(plan, run);
+            (outcome, summary, FaultConstraints::of(run), point::of(run), warnings)
         })
     });
-    let (ruling, reference, constraints, points, warnings) = match survey {
-        Ok(survey) => survey?,
-        Err(how) => (lost(how), Reference::default(), FaultConstraints::default(), vec![], vec![]),
+    let (outcome, summary, constraints, points, warnings) = match undisturbed {
+        Ok(undisturbed) => undisturbed?,
+        Err(error) => {
+            let outcome = TrialOutcome::of_error(error.into())?;
+            (outcome, Default::default(), FaultConstraints::default(), vec![], vec![])
+        }
     };
-    exploration.warnings = warnings;
-    exploration.note(Trial::default(), ruling, &reference);
+    let mut exploration = Exploration { warnings, ..Exploration::default() };
+    let (usual, baseline) = (summary.survivors.clone(), Baseline::Undisturbed(summary));
+    exploration.record(Trial::default(), outcome, usual.as_ref());
     if !exploration.findings.is_empty() {
         return Ok(exploration);
     }
@@ -133,28 +141,31 @@ pub(crate) fn explore(
         let size = (exploration.runs / 4).clamp(BATCHES.0, BATCHES.1).min(left) as usize;
         let seeds = seeds.by_ref().take(size).map(|number| digest((budget.seed, number)));
         let trials = Vec::from_iter(seeds.map(|seed| search.propose(seed)));
-        let mut outcomes = BTreeMap::new();
-        let attempt = |index: usize| attempt(plan, &trials[index], &reference, &search);
-        isolation::in_processes(trials.len(), budget.jobs, attempt, |index, outcome| {
-            outcomes.insert(index, outcome);
+        let mut results = BTreeMap::new();
+        let attempt = |index: usize| attempt(plan, &trials[index], &baseline, &search);
+        isolation::in_processes(trials.len(), budget.jobs, attempt, |index, result| {
+            results.insert(index, result);
             if is_late() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
-        for (trial, outcome) in trials.into_iter().zip(outcomes.into_values()) {
-            let outcome = outcome.unwrap_or_else(|how| {
-                Ok(Outcome { ruling: lost(how), struck: vec![], points: None })
-            });
-            let Outcome { ruling, struck, points } = outcome?;
-            if matches!(ruling, Ruling::Discarded) {
+        for (trial, result) in trials.into_iter().zip(results.into_values()) {
+            let TrialResult { outcome, matched, points } = result.unwrap_or_else(|error| {
+                let outcome = TrialOutcome::of_error(error.into())?;
+                Ok(TrialResult { outcome, matched: vec![], points: None })
+            })?;
+            if matches!(outcome, TrialOutcome::Discarded) {
                 exploration.discarded += 1;
                 continue;
             }
             exploration.runs += 1;
-            let struck = Vec::from_iter(struck.into_iter().map(|at| trial.injections[at].clone()));
-            struck.iter().for_each(|each| *exploration.faults.entry(each.effect).or_default() += 1);
+            let matched =
+                Vec::from_iter(matched.into_iter().map(|at| trial.injections[at].clone()));
+            matched
+                .iter()
+                .for_each(|each| *exploration.faults.entry(each.effect).or_default() += 1);
             if let Some(points) = points {
-                search.learn(Trial { seed: trial.seed, injections: struck }, points);
+                search.learn(Trial { seed: trial.seed, injections: matched }, points);
             }
-            exploration.note(trial, ruling, &reference);
+            exploration.record(trial, outcome, usual.as_ref());
         }
         exploration.orderings = search.orderings.len();
         progress(&exploration);
@@ -168,63 +179,56 @@ pub(crate) fn explore(
 fn attempt(
     plan: &Plan,
     trial: &Trial,
-    reference: &Reference,
+    baseline: &Baseline,
     search: &Search<'_>,
-) -> Result<Outcome, String> {
-    trial.play(plan, |played| {
-        let ruling = match rule(plan, played, reference) {
-            // The kind was not served at the moment that was to be replayed.
-            Ruling::Failed(ErrorKind::Input, _) if trial.has(&[Effect::Replay]) => {
-                Ruling::Discarded
+) -> Result<TrialResult, TrialError> {
+    trial.play(plan, |judgement| {
+        let outcome = match TrialOutcome::of(judgement, baseline) {
+            // The kind was not yet served at the revision that was to be replayed.
+            TrialOutcome::Failed(ErrorKind::Input, _) if trial.has(&[Effect::Replay]) => {
+                TrialOutcome::Discarded
             }
-            ruling => ruling,
+            outcome => outcome,
         };
-        let is_sound = matches!(ruling, Ruling::Passed | Ruling::KnownBug);
-        let points = is_sound.then(|| point::of(&played.run)).filter(|points| {
+        let has_passed = matches!(outcome, TrialOutcome::Passed { .. });
+        let points = has_passed.then(|| point::of(judgement.run)).filter(|points| {
             search::orderings(points).any(|ordering| !search.orderings.contains(&ordering))
         });
-        Outcome { ruling, struck: trial.struck(&played.run), points }
+        TrialResult { outcome, matched: trial.matched(judgement.run), points }
     })
 }
 
-fn rule(plan: &Plan, played: &Played, reference: &Reference) -> Ruling {
-    if played.is_unfair(reference) {
-        return Ruling::Discarded;
+impl TrialOutcome {
+    fn of(judgement: &Judgement<'_>, baseline: &Baseline) -> Self {
+        match (judgement.outcome(baseline), Signature::first(judgement)) {
+            (Outcome::Inconclusive, _) => Self::Discarded,
+            (Outcome::Failed(error_kind), Some(signature)) => Self::Failed(error_kind, signature),
+            (Outcome::SurvivorsDiffer(these), _) => Self::SurvivorsDiffer(these),
+            _ => Self::Passed { shows_known_bug: judgement.shows_known_bug() },
+        }
     }
-    if let Some(failure) = played.trouble() {
-        let symptom = Secrets::of(plan, &played.run.history).mask(&failure.summary);
-        let check = "bad input".to_owned();
-        return Ruling::Failed(
-            failure.error_kind,
-            Signature { check, culprit: String::new(), symptom },
-        );
-    }
-    if let Some(signature) = played.first_signature(plan) {
-        return Ruling::Failed(ErrorKind::Check, signature);
-    }
-    // A known bug that shows in only one of two runs is reason enough for them to differ.
-    let is_comparable = played.shows_known_bug == reference.shows_known_bug;
-    match played.survivors().zip(reference.survivors.as_ref()) {
-        Some((these, usual)) if is_comparable && these != *usual => Ruling::Differs(these),
-        _ if played.shows_known_bug => Ruling::KnownBug,
-        _ => Ruling::Passed,
-    }
-}
 
-fn lost(how: String) -> Ruling {
-    Ruling::Failed(ErrorKind::Check, Signature::of_lost_run(how))
+    /// A run whose process ended is a finding. A run that never started ends the exploration.
+    fn of_error(error: TrialError) -> Result<Self, TrialError> {
+        match error {
+            TrialError::Lost(how) => {
+                Ok(Self::Failed(ErrorKind::Check, Signature::of_lost_run(how)))
+            }
+            TrialError::NotStarted(_) => Err(error),
+        }
+    }
 }
 
 impl Exploration {
-    fn note(&mut self, trial: Trial, ruling: Ruling, reference: &Reference) {
-        let finding = match (ruling, &reference.survivors) {
-            (Ruling::Failed(fault, signature), _) => {
-                Finding::of_failure(self.runs, trial, fault, signature)
+    fn record(&mut self, trial: Trial, outcome: TrialOutcome, usual: Option<&Survivors>) {
+        let finding = match (outcome, usual) {
+            (TrialOutcome::Failed(error_kind, signature), _) => {
+                Finding::of_failure(self.runs, trial, error_kind, signature)
             }
-            (Ruling::Differs(these), Some(usual)) => {
+            (TrialOutcome::SurvivorsDiffer(these), Some(usual)) => {
                 Finding::of_difference(self.runs, trial, [usual, &these])
             }
-            (Ruling::KnownBug, _) => {
+            (TrialOutcome::Passed { shows_known_bug: true }, _) => {
                 self.shows_known_bug = true;
                 self.known_bugs += u64::from(self.runs > 0);
                 return;
@@ -232,7 +236,7 @@ impl Exploration {
             _ => return,
         };
         match self.findings.iter_mut().find(|known| known.is_like(&finding)) {
-            Some(known) => known.recur(finding),
+            Some(known) => known.merge(finding),
             None => self.findings.push(finding),
         }
     }

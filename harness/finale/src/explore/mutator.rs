@@ -13,14 +13,14 @@ use crate::{
     scenario::fault::{Address, Effect, Side},
 };
 
-/// How many steps that act a lag may outlast.
-const LONGEST_CARRY: usize = 4;
+/// How many later steps a lag may outlast, not counting those that only expect.
+const LONGEST_LAG: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mutation {
     Delay(Side),
     /// A lag that outlasts its step.
-    Carry,
+    LongLag,
     Fail(Side),
     Crash(Side),
     /// A crash, after which the first list comes from a server that is behind.
@@ -40,12 +40,12 @@ pub(super) struct FaultConstraints {
 
 impl FaultConstraints {
     pub fn of(run: &Run) -> Self {
-        let reserved = run.faults.iter().flat_map(|armed| {
-            let phases = armed.phases.0.unwrap_or(0)..=armed.phases.1.unwrap_or(usize::MAX);
-            let patterns = std::iter::once(&armed.fault.on).chain(&armed.fault.until);
+        let reserved = run.faults.iter().flat_map(|record| {
+            let phases = record.phases.0.unwrap_or(0)..=record.phases.1.unwrap_or(usize::MAX);
+            let patterns = std::iter::once(&record.fault.on).chain(&record.fault.until);
             patterns.map(move |pattern| (pattern.by, phases.clone()))
         });
-        let messages = run.history.timeline.iter().flat_map(|timeline| &timeline.messages);
+        let messages = run.history.messages().iter();
         let lists = messages.filter(|message| {
             message.route.verb == Verb::List && message.route.accepts_stale && message.code == 200
         });
@@ -69,14 +69,14 @@ pub(super) struct Mutator<'a> {
 impl Mutator<'_> {
     /// Each with its weight in an aimed search.
     pub fn at(&self, point: &Point) -> Vec<(Mutation, f64)> {
-        use Mutation::{Carry, Crash, Delay, Drop, Expire, Fail, TimeTravel};
+        use Mutation::{Crash, Delay, Drop, Expire, Fail, LongLag, TimeTravel};
         use Side::{After, Before};
         if point.code == 0 || self.constraints.is_reserved(point.by, point.phase..=point.phase) {
             return Vec::new();
         }
         let Party::Participant(index) = point.by else { return vec![(Delay(Before), 1.0)] };
         let mut mutations = match point.verb {
-            Verb::See => vec![(Delay(Before), 3.0), (Carry, 8.0), (Drop, 0.3), (Expire, 0.7)],
+            Verb::See => vec![(Delay(Before), 3.0), (LongLag, 8.0), (Drop, 0.3), (Expire, 0.7)],
             Verb::Watch => vec![(Delay(Before), 1.0), (Fail(Before), 1.0)],
             Verb::Get | Verb::List => vec![
                 (Delay(Before), 2.0),
@@ -97,7 +97,7 @@ impl Mutator<'_> {
         // An actor is no controller under test, so it is spared what it was never written for.
         let travels = index < self.plan.controllers.len() && !self.stale_lists(point).is_empty();
         mutations.retain(|(each, _)| match each {
-            Carry => !self.releases(point).is_empty(),
+            LongLag => !self.releases(point).is_empty(),
             TimeTravel => travels,
             Fail(After) => point.code < 400,
             _ => true,
@@ -105,7 +105,7 @@ impl Mutator<'_> {
         mutations
     }
 
-    /// The faults that make a move. A delay lasts until `until`, or with none until rest.
+    /// The faults for one mutation. A delay lasts until `until`, or else until the cluster settles.
     pub fn make(
         &self,
         chosen: Mutation,
@@ -124,7 +124,7 @@ impl Mutator<'_> {
                 Injection { until, ..on_watch(Effect::Lag) }
             }
             Mutation::Delay(side) => Injection { side, until, ..at_point(Effect::Hold) },
-            Mutation::Carry => {
+            Mutation::LongLag => {
                 let ends = self.releases(point);
                 let release =
                     if random.random_bool(0.5) { ends.last() } else { ends.choose(random) };
@@ -176,6 +176,6 @@ impl Mutator<'_> {
         });
         let ends = phases.skip(1).filter_map(|(end, acts)| acts.then_some(end));
         let is_free = |end: &usize| !self.constraints.is_reserved(point.by, point.phase..=end - 1);
-        ends.take(LONGEST_CARRY).take_while(is_free).collect()
+        ends.take(LONGEST_LAG).take_while(is_free).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! The places in a run where a fault could strike.
+//! The places in a run where a fault could be injected.
 
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -19,7 +19,7 @@ use crate::{
 /// Later repeats of a read or a refused write are a controller's polling, and all alike.
 const MAX_REPEATS: u32 = 4;
 
-/// One moment, named so that the same one can be found in another run.
+/// One message, named so that the same one can be found in another run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Point {
     pub phase: usize,
@@ -27,7 +27,7 @@ pub(super) struct Point {
     pub verb: Verb,
     pub object: String,
     pub nth: u32,
-    /// The same for the same moment of any run.
+    /// The same for the same message of any run.
     pub id: u64,
     pub code: u16,
     /// An event that shows a new object, or a change to its finalizers or deletion.
@@ -68,13 +68,13 @@ pub(super) fn of(run: &Run) -> Vec<Point> {
         let count = counts.entry(digest((phase, by, route.verb, &object))).or_insert(0);
         *count += 1;
         let (verb, nth, code) = (route.verb, *count, message.code);
-        let is_news = verb == Verb::See || (verb.writes() && code < 400);
+        let is_change = verb == Verb::See || (verb.writes() && code < 400);
         let is_notable = verb == Verb::See && {
-            let state = standing(&message.body);
+            let state = deletion_state(&message.body);
             shown.insert(digest((by, &object)), state) != Some(state)
         };
         let id = digest((phase, by, verb, &object, nth));
-        (is_news || nth <= MAX_REPEATS).then_some(Point {
+        (is_change || nth <= MAX_REPEATS).then_some(Point {
             phase,
             by,
             verb,
@@ -85,7 +85,7 @@ pub(super) fn of(run: &Run) -> Vec<Point> {
             is_notable,
         })
     };
-    run.history.timeline.iter().flat_map(|all| &all.messages).filter_map(&mut point).collect()
+    run.history.messages().iter().filter_map(&mut point).collect()
 }
 
 /// With `*` for a generated suffix, which differs from run to run.
@@ -101,7 +101,7 @@ fn address(route: &Route, run: &Run, names: &Names<'_>) -> Option<String> {
     address.parse::<crate::scenario::reference::Reference>().is_ok().then_some(address)
 }
 
-fn standing(event: &[u8]) -> Option<u64> {
+fn deletion_state(event: &[u8]) -> Option<u64> {
     let WatchEvent::<Head> { change, object } = serde_json::from_slice(event).ok()?;
     let meta = &object.metadata;
     Some(digest((change == "DELETED", &meta.uid, meta.deleting(), &meta.finalizers)))

@@ -23,7 +23,7 @@ pub(super) enum Cut {
     Unwrap(String, &'static str),
 }
 
-/// The largest first. Unless `may_change_writes`, only those that leave the cluster's fate alone.
+/// The largest first. Unless `may_change_writes`, only those that change no write to the cluster.
 pub(super) fn cuts(draft: &Draft, may_change_writes: bool) -> Vec<Cut> {
     let (document, steps) = (&draft.document, draft.steps());
     let numbered = || steps.iter().enumerate().rev();

@@ -1,7 +1,7 @@
 //! Chooses the next run to try.
 //!
 //! The aimed search keeps each run that showed something new, and tries it again with more faults:
-//! around its writes, and toward orders of two moments that no run has shown.
+//! around its writes, and toward orders of two messages that no run has shown.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{api::route::Verb, plan::Party, util::digest::digest};
 
-/// How far apart two moments may be for their order to count.
+/// How far apart two messages may be for their order to count.
 const REACH: usize = 16;
 const MAX_FAULTS: usize = 6;
 /// Bounds the kept runs, since every run is a fork of the process that holds them.
@@ -57,13 +57,13 @@ pub(super) struct Search<'a> {
     /// The undisturbed run comes first, and stays.
     kept: Vec<Kept>,
     usual: HashSet<u64>,
-    /// Each sort of write that has succeeded, and the least cost of the faults that led to it.
+    /// Each kind of write that has succeeded, and the least cost of the faults that led to it.
     writes: HashMap<u64, u32>,
     tried: HashSet<u64>,
     pub orderings: HashSet<u64>,
 }
 
-/// Each pair of nearby moments that could have raced, in the order in which they came.
+/// Each pair of nearby messages that could have raced, in the order in which they came.
 pub(super) fn orderings(points: &[Point]) -> impl Iterator<Item = u64> {
     points.iter().enumerate().flat_map(|(index, point)| {
         let earlier = points[index.saturating_sub(REACH)..index].iter();
@@ -174,8 +174,8 @@ impl<'a> Search<'a> {
         {
             return false;
         }
-        let sort = digest((point.phase, point.by, point.verb, &point.object));
-        let least = self.writes.entry(sort).or_insert(u32::MAX);
+        let class = digest((point.phase, point.by, point.verb, &point.object));
+        let least = self.writes.entry(class).or_insert(u32::MAX);
         cost < std::mem::replace(least, cost.min(*least))
     }
 

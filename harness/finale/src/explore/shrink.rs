@@ -12,18 +12,22 @@ use super::{
     draft::{Draft, is_fault},
     finding::Finding,
     shrinker::Shrinker,
+    signature::Signature,
     stabilise::stabilise,
-    trial::{Played, Trial},
+    trial::Trial,
 };
 use crate::{
+    backend::Backend,
+    check::judge::Judgement,
+    driver::Clock,
     input::InputError,
     plan::{Plan, registry::Registry},
     report::RunReport,
     scenario::fault::Effect,
 };
 
-/// With how many seeds a scenario that fails undisturbed is tried for a run that passes.
-const HOPES: u64 = 24;
+/// How many seeds are tried to find a passing run of a scenario that fails undisturbed.
+const PASSING_ATTEMPTS: u64 = 24;
 
 /// A failure as a scenario of its own.
 #[derive(Debug)]
@@ -53,36 +57,38 @@ pub(crate) fn shrink(
     let trial = if blames_undisturbed { &undisturbed } else { &finding.trial };
     let (draft, seed) = (first_draft(finding, trial, plan, folder)?, trial.seed);
     let fails_undisturbed = finding.run == 0 || blames_undisturbed;
-    let began = plan.program().map(|_| Instant::now());
-    let hopes = if began.is_some() { 1 } else { HOPES };
+    let began = (!Clock::choose(&Backend::Sim, plan).is_virtual()).then(Instant::now);
+    let attempts = if began.is_some() { 1 } else { PASSING_ATTEMPTS };
     let mut shrinker = Shrinker {
         registry,
         path: folder.join("shrunk.yaml"),
         jobs,
         signature: finding.signature.clone(),
-        passing_seeds: if fails_undisturbed { Vec::from_iter(1..=hopes) } else { vec![0] },
+        passing_seeds: if fails_undisturbed { Vec::from_iter(1..=attempts) } else { vec![0] },
         spent: 0.into(),
         began,
     };
-    let unplayable = || {
-        let why = "a copy of it does not play alike, so its runs may not be repeatable";
+    let not_reproducible = || {
+        let why = "the failure did not recur when the run was played again, so the controller may not be deterministic";
         InputError::in_file(&plan.source.path, why)
     };
-    if fails_undisturbed && shrinker.reference(&draft).is_none() {
+    if fails_undisturbed && shrinker.baseline(&draft).is_none() {
         shrinker.passing_seeds.clear();
     }
     if finding.difference.is_some() {
         let copy = shrinker.load(&draft)?;
-        let first = shrinker.play(&copy, &[seed], |played| played.first_signature(&copy), |_| true);
-        shrinker.signature = { first }.pop().and_then(|(_, it)| it.ok()?).ok_or_else(unplayable)?;
+        let first = shrinker.play(&copy, &[seed], Signature::first, |_| true);
+        shrinker.signature =
+            { first }.pop().and_then(|(_, it)| it.ok()?).ok_or_else(not_reproducible)?;
     }
     if !shrinker.fails(&draft, &[seed]) {
-        return Err(unplayable());
+        return Err(not_reproducible());
     }
 
     let draft = shrinker.reduce(draft, &[seed]);
     // A real backend cannot order its own steps, so first see whether other holds will do.
-    let portable = draft.sparing_control_plane().map(|draft| stabilise(&shrinker, draft, seed));
+    let portable =
+        draft.without_control_plane_faults().map(|draft| stabilise(&shrinker, draft, seed));
     let portable = portable.filter(|(_, misses)| misses.is_empty());
     let (draft, misses) = portable.unwrap_or_else(|| stabilise(&shrinker, draft, seed));
     let mut seeds = Vec::from_iter(shrinker.timings().filter(|timing| !misses.contains(timing)));
@@ -98,16 +104,14 @@ pub(crate) fn shrink(
     let text = draft.text()?;
     shrinker.path = place(&text);
     let copy = shrinker.load(&draft)?;
-    let tell = |played: &Played| {
-        (
-            played.report(&copy),
-            advice::known_bugs(played),
-            advice::right_ending(finding, &copy, played),
-        )
+    let describe = |judgement: &Judgement<'_>| {
+        let report = RunReport::of_failures(judgement);
+        (report, advice::known_bugs(judgement), advice::right_ending(finding, judgement))
     };
-    let told = shrinker.play(&copy, &seeds[..1], tell, |_| true).pop().ok_or_else(unplayable)?.1;
+    let (_, described) =
+        shrinker.play(&copy, &seeds[..1], describe, |_| true).pop().ok_or_else(not_reproducible)?;
     let (report, known_bugs, advice) =
-        told.unwrap_or_else(|how| (RunReport::of_lost_run(&how), None, None));
+        described.unwrap_or_else(|error| (RunReport::of_lost_run(&error.to_string()), None, None));
     Ok(Shrunk {
         text: text + &known_bugs.unwrap_or_default(),
         report,
@@ -129,7 +133,7 @@ fn first_draft(
 ) -> Result<Draft, InputError> {
     let mut draft = Draft::of(plan, folder)?.with(&trial.injections);
     if trial.has(&[Effect::Fail, Effect::Crash]) {
-        draft = draft.owing_no_events();
+        draft = draft.without_event_expectations();
     }
     let Some(difference) = &finding.difference else { return Ok(draft) };
     let right = &difference.endings[usize::from(difference.blames_undisturbed)];

@@ -14,20 +14,22 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{
     draft::Draft,
     reduce,
-    trial::{Played, Reference, Signature, Trial},
+    signature::Signature,
+    trial::{Trial, TrialError},
 };
 use crate::{
+    check::judge::{Judgement, RunSummary},
     input::{InputError, Source},
     plan::{KindSource, Plan, registry::Registry},
 };
 
-/// A failure is pinned once it shows with each of these seeds. A real server's timing is like none
+/// A failure is stable once it shows with each of these seeds. A real server's timing is like none
 /// of them exactly, so the more there are, the surer it is to show there too.
 const TIMINGS: Range<u64> = 0..100;
 /// A run with a program takes seconds, and has its own timing whatever the seed.
 const PROGRAM_TIMINGS: Range<u64> = 0..2;
-const PROGRAM_PATIENCE: Duration = Duration::from_secs(180);
-/// How many moments the runs for one failure may add up to. A small scenario has a hundred.
+const PROGRAM_TIME_LIMIT: Duration = Duration::from_secs(180);
+/// How many messages the runs for one failure may add up to. A small scenario has a hundred.
 const MAX_MESSAGES: usize = 5_000_000;
 const MIN_MESSAGES: usize = 100;
 
@@ -48,13 +50,13 @@ pub(super) struct Shrinker<'a> {
 /// A draft that is valid, and passes undisturbed.
 pub(super) struct Sample {
     pub plan: Plan,
-    reference: Option<Reference>,
+    baseline: Option<RunSummary>,
 }
 
 impl Shrinker<'_> {
     pub fn is_exhausted(&self) -> bool {
         self.spent.get() > MAX_MESSAGES
-            || self.began.is_some_and(|began| began.elapsed() > PROGRAM_PATIENCE)
+            || self.began.is_some_and(|began| began.elapsed() > PROGRAM_TIME_LIMIT)
     }
 
     pub fn timings(&self) -> Range<u64> {
@@ -65,24 +67,22 @@ impl Shrinker<'_> {
         Plan::load(&Source::new(&self.path, &draft.text()?), self.registry, KindSource::Declared)
     }
 
-    /// Plays `plan` with each seed, and reads each run, until `enough` says so of a reading.
-    /// A run whose process ended reads as how it did.
+    /// Plays `plan` with each seed and reads each run, until a reading is `enough`.
     pub fn play<T: Send + Serialize + DeserializeOwned>(
         &self,
         plan: &Plan,
         seeds: &[u64],
-        read: impl Fn(&Played) -> T + Sync,
-        enough: impl Fn(&Result<T, String>) -> bool,
-    ) -> Vec<(u64, Result<T, String>)> {
-        let size =
-            |played: &Played| played.run.history.timeline.as_ref().map(|all| all.messages.len());
+        read: impl Fn(&Judgement<'_>) -> T + Sync,
+        enough: impl Fn(&Result<T, TrialError>) -> bool,
+    ) -> Vec<(u64, Result<T, TrialError>)> {
+        let size = |judgement: &Judgement<'_>| judgement.run.history.messages().len();
         let work = |index: usize| {
-            Trial::plain(seeds[index]).play(plan, |played| (read(played), size(played)))
+            Trial::plain(seeds[index]).play(plan, |judgement| (read(judgement), size(judgement)))
         };
         let mut readings = BTreeMap::new();
         isolation::in_processes(seeds.len(), self.jobs, work, |index, reading| {
-            let (reading, size) = match reading.flatten() {
-                Ok((reading, size)) => (Ok(reading), size.unwrap_or(0)),
+            let (reading, size) = match reading.unwrap_or_else(|error| Err(error.into())) {
+                Ok((reading, size)) => (Ok(reading), size),
                 Err(how) => (Err(how), 0),
             };
             let is_enough = enough(&reading);
@@ -102,9 +102,10 @@ impl Shrinker<'_> {
         kept
     }
 
-    /// What the draft's first undisturbed run that passes sets as right.
-    pub fn reference(&self, draft: &Draft) -> Option<Reference> {
-        let passing = |played: &Played| played.failures.is_empty().then(|| played.reference());
+    /// The draft's first undisturbed run that passes.
+    pub fn baseline(&self, draft: &Draft) -> Option<RunSummary> {
+        let passing =
+            |judgement: &Judgement<'_>| judgement.failures.is_empty().then(|| judgement.summary());
         let plan = self.load(&draft.undisturbed()).ok()?;
         self.play(&plan, &self.passing_seeds, passing, |it| matches!(it, Ok(Some(_))))
             .pop()?
@@ -115,21 +116,21 @@ impl Shrinker<'_> {
     pub fn sample(&self, draft: &Draft) -> Option<Sample> {
         let plan = self.load(draft).ok()?;
         if self.passing_seeds.is_empty() {
-            return Some(Sample { plan, reference: None });
+            return Some(Sample { plan, baseline: None });
         }
-        Some(Sample { plan, reference: Some(self.reference(draft)?) })
+        Some(Sample { plan, baseline: Some(self.baseline(draft)?) })
     }
 
     /// The seeds with which a sample does not fail in the same way.
     pub fn misses(&self, sample: &Sample, seeds: &[u64], stops_at_first: bool) -> Vec<u64> {
-        let (signature, reference) = (&self.signature, sample.reference.as_ref());
-        let shows = |played: &Played| {
-            played.shows(&sample.plan, signature)
-                && reference.is_none_or(|usual| !played.is_unfair(usual))
+        let (signature, baseline) = (&self.signature, sample.baseline.as_ref());
+        let shows = |judgement: &Judgement<'_>| {
+            signature.is_shown_by(judgement)
+                && baseline.is_none_or(|usual| !judgement.is_unsettled(usual))
         };
-        let is_miss = |reading: &Result<bool, String>| match reading {
+        let is_miss = |reading: &Result<bool, TrialError>| match reading {
             Ok(shows) => !shows,
-            Err(how) => Signature::of_lost_run(how.clone()) != *signature,
+            Err(how) => Signature::of_lost_run(how.to_string()) != *signature,
         };
         let readings = self.play(&sample.plan, seeds, shows, |it| stops_at_first && is_miss(it));
         readings.into_iter().filter(|(_, it)| is_miss(it)).map(|(seed, _)| seed).collect()
@@ -138,13 +139,13 @@ impl Shrinker<'_> {
     pub fn fails(&self, draft: &Draft, seeds: &[u64]) -> bool {
         // Most drafts do not, and finding a run that passes can take many.
         let Ok(plan) = self.load(draft) else { return false };
-        let mut sample = Sample { plan, reference: None };
+        let mut sample = Sample { plan, baseline: None };
         if !self.misses(&sample, &seeds[..1], true).is_empty() {
             return false;
         }
         if !self.passing_seeds.is_empty() {
-            let Some(reference) = self.reference(draft) else { return false };
-            sample.reference = Some(reference);
+            let Some(baseline) = self.baseline(draft) else { return false };
+            sample.baseline = Some(baseline);
         }
         self.misses(&sample, seeds, true).is_empty()
     }

@@ -1,7 +1,7 @@
 //! Adds the holds that make a failure show whatever the timing.
 //!
-//! A run that fails and one that passes differ in the order of some two moments. Holding the one
-//! that came too early until the other has happened takes that order out of chance's hands.
+//! A run that fails and one that passes differ in the order of some two messages. A hold that
+//! keeps the early one back until the other has happened makes that order certain.
 
 use std::collections::BTreeMap;
 
@@ -17,15 +17,15 @@ use crate::{
     scenario::fault::{Address, Effect},
 };
 
-const MAX_PINS: usize = 8;
-/// For each pin: how many passing runs are compared with a failing one, and how many holds that
+const MAX_HOLDS: usize = 8;
+/// For each hold that is added: how many passing runs are compared with a failing one, and how many holds that
 /// each comparison suggests are tried.
 const COMPARISONS: usize = 4;
 const CANDIDATES: usize = 60;
-/// How many of the moments that one has overtaken it is made to wait for, in turn.
+/// A message that came too early is held until each of this many that it overtook, in turn.
 const WAITS: usize = 4;
 
-/// `draft` fails with `seed`. Returns it pinned as far as it can be, and the timings that it misses.
+/// `draft` fails with `seed`. Returns it with holds added, and the seeds with which it still passes.
 pub(super) fn stabilise(
     shrinker: &Shrinker<'_>,
     mut draft: Draft,
@@ -34,7 +34,7 @@ pub(super) fn stabilise(
     let timings = Vec::from_iter(shrinker.timings());
     let Some(mut sample) = shrinker.sample(&draft) else { return (draft, timings) };
     let mut misses = shrinker.misses(&sample, &timings, false);
-    for _ in 0..MAX_PINS {
+    for _ in 0..MAX_HOLDS {
         seed = shrinker.timings().find(|timing| !misses.contains(timing)).unwrap_or(seed);
         // A real backend cannot order its own steps, so those are the last resort.
         let attempts = [false, true].into_iter().flat_map(|orders_control_plane| {
@@ -44,8 +44,8 @@ pub(super) fn stabilise(
             let holds = candidates(shrinker, &sample.plan, seed, miss, orders_control_plane)?;
             best(shrinker, &draft, holds, [miss, seed], misses.len())
         });
-        let Some(pinned) = better.next() else { break };
-        (draft, sample, misses) = pinned;
+        let Some(held) = better.next() else { break };
+        (draft, sample, misses) = held;
     }
     (draft, misses)
 }
@@ -60,17 +60,17 @@ fn best(
 ) -> Option<(Draft, Sample, Vec<u64>)> {
     let mut best: Option<(Draft, Sample, Vec<u64>)> = None;
     for hold in holds.into_iter().take_while(|_| !shrinker.is_exhausted()) {
-        let pinned = draft.with(&[hold]);
-        let Some(sample) = shrinker.sample(&pinned) else { continue };
+        let held = draft.with(&[hold]);
+        let Some(sample) = shrinker.sample(&held) else { continue };
         if !shrinker.misses(&sample, &must_fail, true).is_empty() {
             continue;
         }
         let misses = shrinker.misses(&sample, &Vec::from_iter(shrinker.timings()), false);
         if misses.is_empty() {
-            return Some((pinned, sample, misses));
+            return Some((held, sample, misses));
         }
         if misses.len() < best.as_ref().map_or(most_misses + 1, |(.., misses)| misses.len()) {
-            best = Some((pinned, sample, misses));
+            best = Some((held, sample, misses));
         }
     }
     best
@@ -83,7 +83,8 @@ fn candidates(
     passing: u64,
     orders_control_plane: bool,
 ) -> Option<Vec<Injection>> {
-    let runs = shrinker.play(plan, &[failing, passing], |played| point::of(&played.run), |_| false);
+    let runs =
+        shrinker.play(plan, &[failing, passing], |judgement| point::of(judgement.run), |_| false);
     let [(_, Ok(failing)), (_, Ok(passing))] = runs.as_slice() else { return None };
     let positions = |points: &[Point]| {
         BTreeMap::from_iter(points.iter().enumerate().map(|(position, point)| (point.id, position)))
@@ -96,8 +97,8 @@ fn candidates(
             other.could_race(early) && in_passing.get(&other.id).is_none_or(|at| *at > position)
         }));
         overtaken.sort_by_key(|other| !other.verb.writes());
-        let at_rest = (!overtaken.is_empty()).then_some(None);
-        let ends = at_rest.into_iter().chain(overtaken.into_iter().take(WAITS).map(Some));
+        let until_settled = (!overtaken.is_empty()).then_some(None);
+        let ends = until_settled.into_iter().chain(overtaken.into_iter().take(WAITS).map(Some));
         ends.filter(move |until| {
             (is_built_in(early) || until.is_some_and(is_built_in)) == orders_control_plane
         })

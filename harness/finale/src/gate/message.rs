@@ -1,85 +1,97 @@
-//! What passes between the gate and its driver.
+//! What goes into and comes out of the gate.
+
+use std::time::Duration;
 
 use bytes::Bytes;
-use futures::channel::{mpsc, oneshot};
+use finale_sim::{Callout, CalloutAnswer};
+use futures::channel::mpsc;
 
 use crate::{
-    api::{Request, Response, route::Route},
-    history::Receipt,
+    api::{
+        Request, Response,
+        route::{Resource, Route},
+    },
+    error::Failure,
+    history::{Message, Receipt},
 };
 
-/// Names one request that the gate has sent on.
+/// Identifies one request to the control plane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ticket(pub(super) u64);
+pub(crate) struct Ticket(pub u64);
 
-/// One life of a controller, from a start to the next stop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Instance {
-    pub controller: usize,
-    pub(super) start: u32,
+/// From the gate to the control plane.
+pub(crate) enum Command {
+    Forward(Ticket, Box<Request>),
+    CloseWatch(Ticket),
+    TakeStep(u64),
+    /// Continues the request that waits for this callout.
+    AnswerCallout(Ticket, Box<Callout>, Box<CalloutAnswer>),
 }
 
+/// From the control plane to the gate.
 pub(crate) enum Input {
-    Request {
-        from: Instance,
-        request: Box<Request>,
-        answer: oneshot::Sender<Answer>,
-    },
-    /// A controller returned or panicked.
-    Ended {
-        controller: Instance,
-        how: String,
-    },
     Reply(Ticket, Box<Response>),
     WatchOpened(Ticket),
     WatchLine(Ticket, Bytes),
     WatchEnded(Ticket),
-    /// One of the simulator's own controllers has a step to take.
-    StepReady(Box<PlaneStep>),
-    /// It has taken the step, and says what it did.
-    StepTaken(Box<PlaneStep>, String),
-    Fatal(Fatal),
+    /// A request waits for a call to a webhook, until [`Command::AnswerCallout`].
+    Callout(Ticket, Box<Callout>),
+    /// One of the simulator's controllers has a step to take, and waits for [`Command::TakeStep`].
+    StepReady(Box<BuiltInStep>),
+    /// The step was taken. The text says what it did.
+    StepTaken(Box<BuiltInStep>, String),
+    /// A step needed something that the simulator does not model.
+    StepUnmodelled {
+        controller: &'static str,
+        what: String,
+    },
+    /// The control plane itself has failed.
+    Failed(String),
 }
 
+/// A step of one of the simulator's controllers, as a fault addresses it.
 #[derive(Clone)]
-pub(crate) struct PlaneStep {
+pub(crate) struct BuiltInStep {
     pub id: u64,
     /// By position in [`BUILT_INS`](crate::plan::BUILT_INS).
-    pub actor: usize,
+    pub controller: usize,
     pub route: Route,
 }
 
-pub(crate) enum Output {
-    Forward(Ticket, Box<Request>),
-    /// Close this watch.
-    Cancel(Ticket),
-    Launch(Instance),
-    TakeStep(u64),
-    /// Someone has been given something that no input brought.
-    Stir,
-    Kill {
-        controller: usize,
-    },
-}
-
-/// What a participant gets back.
+/// From the gate to the sender of a request.
 pub(crate) enum Answer {
     Complete(Box<Response>, Vec<Receipt>),
     Stream(mpsc::UnboundedReceiver<Bytes>),
 }
 
-#[derive(Debug)]
-pub(crate) enum Fatal {
+/// From the gate to the runner, which decides from these when the cluster has settled.
+pub(crate) enum Notice {
+    /// A request other than Finale's own housekeeping is on its way to the server.
+    RequestSent,
+    /// The reply to such a request has begun.
+    RequestAnswered,
+    /// An object that matters to settling has changed.
+    Changed,
+    WriteRefused {
+        participant: usize,
+        route: Route,
+    },
+    /// A fault was injected or released.
+    FaultActed,
+    /// A fault failed a participant's request or ended its watch, so it has to retry.
+    RetryNeeded {
+        participant: usize,
+        resource: Resource,
+        fault: usize,
+    },
+    /// A `crash` fault hit a participant at this message.
     Crashed {
-        controller: usize,
-        how: String,
+        participant: usize,
+        downtime: Duration,
+        on: Box<Message>,
     },
-    /// A program never got as far as being a controller.
-    Unstarted {
-        controller: usize,
-        how: String,
-    },
-    /// The simulator refused a request rather than guess, so no verdict can be trusted.
-    Unmodelled(String),
-    Backend(String),
+    /// Held messages are being delivered, so whoever waits for one must be polled again.
+    Resumed,
+    /// The run cannot go on.
+    Abort(Failure),
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use futures::channel::oneshot;
 
 use super::{
-    Answer, Exchange, Fatal, Gate, Output, Ticket,
-    interference::{Parked, Passage, Watched},
-    observer,
+    Answer, Command, Exchange, Gate, Held, Notice, Ticket,
+    faults::{Decision, Intercepted},
+    observers,
 };
 use crate::{
     api::{
@@ -17,21 +17,29 @@ use crate::{
         route::{Route, Verb},
         status::{REFUSED_HEADER, Status},
     },
-    history::{Call, Participant, Receipt, SeenAt, Who},
+    error::ErrorKind,
+    history::{Call, CallReply, Participant, Receipt, SeenAt, Who},
     scenario::fault::Side,
 };
 
-/// A participant's request, from its arrival until its reply begins.
+/// A request, from its arrival at the gate until its reply begins.
 pub(super) struct Pending {
     pub who: Who,
     pub seen_at: Option<SeenAt>,
-    pub watched: Option<Box<Watched>>,
+    pub intercepted: Option<Box<Intercepted>>,
     pub answer: oneshot::Sender<Answer>,
-    /// Its place in the history, once it has been sent on.
+    /// Its position among the history's calls, once it has been forwarded.
     call: Option<usize>,
 }
 
+impl Pending {
+    fn fail(self, status: Status) {
+        let _ = self.answer.send(Answer::Complete(Box::new(status.into_response()), Vec::new()));
+    }
+}
+
 impl Gate {
+    /// Takes a request. If its sender crashes first, `answer` is dropped.
     pub fn submit(
         &mut self,
         now: Duration,
@@ -39,157 +47,139 @@ impl Gate {
         mut request: Request,
         answer: oneshot::Sender<Answer>,
     ) {
-        if let Who::Participant(index) = who
-            && let Participant { name, account: Some(account), .. } =
-                &self.history.participants[index]
-            && !account.sign(&mut request)
-        {
-            let why =
-                format!("{name} impersonates someone, which it cannot with a `serviceAccount`");
-            self.fatal.get_or_insert(Fatal::Unmodelled(why));
-            return;
+        let mut seen_at = None;
+        if let Who::Participant(index) = who {
+            let Participant { name, account, .. } = &self.history.participants()[index];
+            if account.as_ref().is_some_and(|account| !account.sign(&mut request)) {
+                let summary =
+                    format!("{name} impersonates someone, which it cannot with a `serviceAccount`");
+                return self.outbox.abort(ErrorKind::Input, summary);
+            }
+            seen_at = self.history.seen_uids().now(index);
         }
-        let seen_at = match who {
-            Who::Participant(index) => self.history.seen_uids.seen_at(index),
-            _ => None,
-        };
-        let watched = self.watch_over(now, who, || addressed(&request));
-        self.admit(now, Pending { who, seen_at, watched, answer, call: None }, request);
+        let intercepted = self.intercept(now, who, || named_route(&request));
+        self.admit(now, Pending { who, seen_at, intercepted, answer, call: None }, request);
     }
 
     pub(super) fn admit(&mut self, now: Duration, mut pending: Pending, mut request: Request) {
-        match self.interfere(now, pending.watched.as_deref_mut(), Side::Before) {
-            Passage::Free => {}
-            Passage::Held => return self.parked.push(Parked::Request(pending, Box::new(request))),
-            Passage::Stale(revision) => request::rewind(&mut request, &revision),
-            Passage::Cut(status) => {
-                self.took_effect(now, pending.watched.as_deref_mut(), None);
-                return refuse(pending, status);
+        match self.decide(now, pending.intercepted.as_deref_mut(), Side::Before) {
+            Decision::Pass => {}
+            Decision::Hold => return self.held.push(Held::Request(pending, Box::new(request))),
+            Decision::Rewind(revision) => request::rewind(&mut request, &revision),
+            decision => {
+                self.took_effect(now, pending.intercepted.as_deref(), Default::default());
+                if let Decision::Fail(status) = decision {
+                    pending.fail(status);
+                }
+                return;
             }
         }
-        let who = pending.who;
-        let ticket = self.ticket(Exchange::Pending(pending));
-        if let Some(trace) = &mut self.trace {
-            trace.request(now, ticket, who, &request);
+        let ticket = self.outbox.ticket();
+        self.trace.request(now, ticket, pending.who, &request);
+        if pending.who != Who::Harness {
+            self.outbox.notify(Notice::RequestSent);
         }
-        if who != Who::Harness {
-            self.activity.request_began(now);
-        }
+        self.exchanges.insert(ticket, Exchange::Pending(pending));
         let route = Route::of(&request);
-        // A write waits until its kind is watched, so that the object's state before it is known.
+        // A write waits until its kind is listed, so that the object's state before it is known.
         if let Some(route) = route.as_ref().filter(|route| route.verb.writes())
-            && let Some(waiting) = self.observe(&route.resource, &route.version)
+            && let Some(waiting) =
+                self.observers.observe(&route.resource, &route.version, &mut self.outbox)
         {
             return waiting.push((ticket, request));
         }
         self.forward(now, ticket, request, route);
     }
 
-    pub(super) fn forward(
-        &mut self,
-        now: Duration,
-        ticket: Ticket,
-        request: Request,
-        route: Option<Route>,
-    ) {
-        if let Some((route, Exchange::Pending(pending))) =
-            route.zip(self.exchanges.get_mut(&ticket))
+    fn forward(&mut self, now: Duration, ticket: Ticket, request: Request, route: Option<Route>) {
+        if let Some(route) = route
+            && let Some(Exchange::Pending(pending)) = self.exchanges.get_mut(&ticket)
         {
-            pending.call = Some(self.history.calls.len());
-            self.history.calls.push(Call {
-                who: pending.who,
-                at: now,
-                took: None,
-                route,
-                changes_before: self.history.changes.len(),
-                status: None,
-                guarded: false,
-                receipts: Vec::new(),
-                seen_at: pending.seen_at,
-                message: None,
-            });
+            pending.call = Some(self.history.record_call(now, pending.who, route, pending.seen_at));
         }
-        self.outputs.push_back(Output::Forward(ticket, Box::new(request)));
+        self.outbox.send(Command::Forward(ticket, Box::new(request)));
     }
 
     pub(super) fn reply(&mut self, now: Duration, ticket: Ticket, response: Response) {
         let status = Status::of(&response);
-        if let Some(status) = status.as_ref().filter(|status| status.code == 501) {
-            self.fatal.get_or_insert(Fatal::Unmodelled(status.message.clone()));
+        // The simulator answers 501 to what it does not model, and then no verdict can be trusted.
+        if let Some(Status { code: 501, message, .. }) = &status {
+            self.outbox.abort(ErrorKind::Input, message.clone());
         }
-        match self.exchanges.remove(&ticket) {
-            Some(Exchange::Observing(resource)) => {
-                self.observer_replied(now, &resource, status.map_or(Ok(response.body()), Err));
+        let Some(Exchange::Pending(pending)) = self.exchanges.remove(&ticket) else {
+            let reply = status.map_or(Ok(response.body()), Err);
+            let writes =
+                self.observers.reply(now, ticket, reply, &mut self.history, &mut self.outbox);
+            for (ticket, request) in writes {
+                let route = Route::of(&request);
+                self.forward(now, ticket, request, route);
             }
-            Some(Exchange::Pending(mut pending)) => {
-                if pending.who != Who::Harness {
-                    self.activity.request_ended(now);
-                }
-                let answer = (response.status().as_u16(), response.body().clone());
-                let message = self.took_effect(now, pending.watched.as_deref_mut(), Some(answer));
-                if let Some(call) = pending.call {
-                    self.history.calls[call].message = message;
-                    self.record(now, call, &response, status);
-                }
-                self.deliver(now, pending, response);
-            }
-            _ => {}
+            return;
+        };
+        if pending.who != Who::Harness {
+            self.outbox.notify(Notice::RequestAnswered);
         }
+        let answer = (response.status().as_u16(), response.body().clone());
+        let position = self.took_effect(now, pending.intercepted.as_deref(), answer);
+        if let Some(call) = pending.call {
+            let reply = CallReply {
+                took: now.saturating_sub(self.history.calls()[call].at),
+                is_from_guard: response.headers().contains_key(REFUSED_HEADER),
+                receipts: self.record_write(call, &response),
+                status,
+                position,
+            };
+            self.history.record_reply(call, reply);
+        }
+        self.deliver(now, pending, response);
+    }
+
+    /// If the call is a write, records which objects it touched, and returns its receipts.
+    fn record_write(&mut self, call: usize, response: &Response) -> Vec<Receipt> {
+        let &Call { who, ref route, .. } = &self.history.calls()[call];
+        let is_refused = !response.status().is_success();
+        if let (Who::Participant(participant), true) = (who, route.verb.writes() && is_refused) {
+            self.outbox.notify(Notice::WriteRefused { participant, route: route.clone() });
+        }
+        if !route.verb.writes() || is_refused || route.dry_run {
+            return Vec::new();
+        }
+        let resource = observers::canonical(&route.resource);
+        let receipts = Receipt::read(route, &resource, response.body());
+        for receipt in receipts.iter().filter(|_| who != Who::Harness) {
+            // The watch may have shown this write before the object was known to matter.
+            let is_first = self.history.record_touched(receipt.key.clone());
+            let is_news = is_first && !resource.is_events() && !resource.is_leases();
+            if is_news || !matches!(who, Who::Participant(_)) {
+                self.outbox.notify(Notice::Changed);
+            }
+        }
+        receipts
     }
 
     pub(super) fn deliver(&mut self, now: Duration, mut pending: Pending, response: Response) {
-        let receipts = pending.call.map(|call| self.history.calls[call].receipts.clone());
+        let receipts = pending.call.map(|call| self.history.calls()[call].receipts().to_vec());
         let receipts = receipts.unwrap_or_default();
-        let passage = self.interfere(now, pending.watched.as_deref_mut(), Side::After);
-        // A writer whose reply is lost is still no stranger to what it wrote.
+        let decision = self.decide(now, pending.intercepted.as_deref_mut(), Side::After);
+        // The uid of an object that a participant wrote counts as seen even if the reply is lost.
         if let Some(seen_at) = pending.seen_at
-            && (matches!(passage, Passage::Free) || !receipts.is_empty())
+            && (matches!(decision, Decision::Pass) || !receipts.is_empty())
         {
-            self.history.seen_uids.show(seen_at, response.body());
+            self.history.record_seen_json(seen_at, response.body());
         }
-        match passage {
-            Passage::Held => self.parked.push(Parked::Reply(pending, Box::new(response))),
-            Passage::Cut(status) => refuse(pending, status),
-            _ => drop(pending.answer.send(Answer::Complete(Box::new(response), receipts))),
-        }
-    }
-
-    fn record(&mut self, now: Duration, call: usize, response: &Response, status: Option<Status>) {
-        let Call { who, route, .. } = &self.history.calls[call];
-        let is_participant = matches!(who, Who::Participant(_));
-        let mut receipts = Vec::new();
-        if route.verb.writes() && status.is_some() {
-            if let Who::Participant(index) = *who {
-                self.setbacks.note_refusal(index, route, self.activity.count);
-            }
-        } else if route.verb.writes() && !route.dry_run {
-            receipts = Receipt::read(route, &observer::canonical(&route.resource), response.body());
-        }
-        for receipt in receipts.iter().filter(|_| *who != Who::Harness) {
-            // The watch may have shown this write before the object was known to matter.
-            let first = self.history.touched.insert(receipt.key.clone());
-            let chatter = receipt.key.resource.is_events() || receipt.key.resource.is_leases();
-            if (first && !chatter) || !is_participant {
-                self.activity.note(now);
+        match decision {
+            Decision::Hold => self.held.push(Held::Reply(pending, Box::new(response))),
+            Decision::Fail(status) => pending.fail(status),
+            Decision::Drop | Decision::Crash(_) => {}
+            Decision::Pass | Decision::Rewind(_) => {
+                let _ = pending.answer.send(Answer::Complete(Box::new(response), receipts));
             }
         }
-        let call = &mut self.history.calls[call];
-        call.guarded = response.headers().contains_key(REFUSED_HEADER);
-        call.took = Some(now.saturating_sub(call.at));
-        call.status = status;
-        call.receipts = receipts;
     }
 }
 
-/// With no refusal, the sender has crashed and hears nothing.
-fn refuse(pending: Pending, status: Option<Status>) {
-    if let Some(status) = status {
-        let _ = pending.answer.send(Answer::Complete(Box::new(status.into_response()), vec![]));
-    }
-}
-
-/// The route, with the name that a creation has only in its body.
-fn addressed(request: &Request) -> Option<Route> {
+/// The request's route. For a create, it has the name that is only in the body.
+fn named_route(request: &Request) -> Option<Route> {
     let mut route = Route::of(request)?;
     if route.verb == Verb::Create && route.name.is_none() {
         let decoded = request::decoded(request);

@@ -7,20 +7,21 @@ use super::{Call, Change, History, Receipt};
 impl History {
     /// For each change, the call that made it. The control plane made the others.
     pub fn authors(&self) -> Vec<Option<&Call>> {
-        self.suspects().into_iter().map(|calls| calls.first().copied()).collect()
+        self.candidate_authors().into_iter().map(|calls| calls.first().copied()).collect()
     }
 
     /// For each change, the calls that could have made it.
     ///
-    /// A write that changes nothing gets the same reply as the one before it that did.
-    pub fn suspects(&self) -> Vec<Vec<&Call>> {
+    /// There can be several, since a write that changes nothing gets the same reply as the write
+    /// before it that made the change.
+    pub fn candidate_authors(&self) -> Vec<Vec<&Call>> {
         let mut by_uid: BTreeMap<&str, Vec<(&Call, &Receipt)>> = BTreeMap::new();
         for call in &self.calls {
-            for receipt in &call.receipts {
+            for receipt in call.receipts() {
                 by_uid.entry(&receipt.uid).or_default().push((call, receipt));
             }
         }
-        let suspects = |(index, change): (usize, &Change)| {
+        let candidate_authors = |(index, change): (usize, &Change)| {
             let receipts = by_uid.get(change.object.meta.uid.as_str()).into_iter().flatten();
             let earlier = receipts.filter(|(call, _)| call.changes_before <= index);
             earlier
@@ -28,7 +29,7 @@ impl History {
                 .map(|(call, _)| *call)
                 .collect()
         };
-        self.changes.iter().enumerate().map(suspects).collect()
+        self.changes.iter().enumerate().map(candidate_authors).collect()
     }
 
     /// Who made a change, by the call that was matched to it.
@@ -41,22 +42,6 @@ impl History {
     }
 }
 
-impl Change {
-    /// The finalizers that it added, and those that it removed.
-    pub fn finalizers(&self) -> (Vec<&String>, Vec<&String>) {
-        let before = self.before.iter().flat_map(|before| &before.meta.finalizers);
-        let mut removed = Vec::from_iter(before);
-        let mut added = Vec::new();
-        for name in self.object.meta.finalizers.iter().filter(|_| !self.removed) {
-            match removed.iter().position(|old| *old == name) {
-                Some(position) => drop(removed.remove(position)),
-                None => added.push(name),
-            }
-        }
-        (added, removed)
-    }
-}
-
 fn explains(receipt: &Receipt, change: &Change) -> bool {
     let meta = &change.object.meta;
     let was_alive = change.before.as_ref().is_some_and(|before| !before.meta.deleting());
@@ -65,7 +50,8 @@ fn explains(receipt: &Receipt, change: &Change) -> bool {
     } else if receipt.revision == 0
         || (receipt.removes && receipt.deletes && meta.finalizers.is_empty())
     {
-        // A Pod that goes at once is marked first, and the reply shows only the second change.
+        // Deleting an unscheduled Pod sets its deletionTimestamp and then removes it. The reply
+        // shows only the removal.
         receipt.deletes && was_alive && meta.deleting()
     } else {
         receipt.revision == meta.revision() && (receipt.deletes || !receipt.removes)

@@ -1,6 +1,10 @@
-//! Everything that happened in a run. Checks and reports are pure functions of it.
+//! The record of a run. Checks and reports are pure functions of it.
+//!
+//! [`History`] is append-only: its `record_*` methods add to it, and nothing takes from it.
 
 mod authors;
+mod call;
+mod objects;
 mod receipt;
 mod run;
 mod seen_uids;
@@ -9,12 +13,13 @@ mod timeline;
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
-    time::Duration,
 };
 
 pub(crate) use self::{
+    call::{Call, CallReply, Who},
+    objects::{Change, ObjectRecord, Presence},
     receipt::Receipt,
-    run::{Checkpoint, ProgramRecord, Run, StepTiming, Teardown},
+    run::{ActorState, Checkpoint, FaultRecord, ProgramRecord, Run, StepTiming, Teardown},
     seen_uids::{SeenAt, SeenUids},
     timeline::{FaultAction, FaultEvent, Message, Timeline},
 };
@@ -22,139 +27,85 @@ use crate::{
     api::{
         account::Account,
         object::{Key, Object},
-        route::{Resource, Route},
-        status::Status,
+        route::Resource,
     },
     plan::BUILT_INS,
     scenario::reference::Target,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Who {
-    /// Finale's own housekeeping.
-    Harness,
-    Setup,
-    Step {
-        line: usize,
-    },
-    /// By position among the scenario's controllers, and then its actors.
-    Participant(usize),
-    /// By position in [`BUILT_INS`].
-    BuiltIn(usize),
-}
-
-/// A request for objects, and what came of it.
+/// A controller or an actor of the scenario.
 #[derive(Debug)]
-pub(crate) struct Call {
-    pub who: Who,
-    pub at: Duration,
-    /// Until its reply. A watch has none.
-    pub took: Option<Duration>,
-    pub route: Route,
-    /// How many changes had been seen when it was sent. It caused none of those.
-    pub changes_before: usize,
-    pub status: Option<Status>,
-    /// Whether the refusal was the `cluster` backend's, to protect someone else's object.
-    pub guarded: bool,
-    pub receipts: Vec<Receipt>,
-    pub seen_at: Option<SeenAt>,
-    /// Its place in the timeline.
-    pub message: Option<usize>,
-}
-
-/// One change to one object, as the gate's own watch saw it.
-#[derive(Debug)]
-pub(crate) struct Change {
-    pub at: Duration,
-    pub before: Option<Arc<Object>>,
-    pub object: Arc<Object>,
-    pub removed: bool,
-    /// Orders changes across kinds, whose watches run apart.
-    pub revision: u64,
-    /// Whether the watch showed it. A list may show several changes as one.
-    pub is_exact: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Presence {
-    Exists,
-    Gone,
-    /// Still stored, but its kind is no longer served.
-    Hidden,
-}
-
-/// What is known of the objects that have had one name.
-#[derive(Debug)]
-pub(crate) struct ObjectRecord {
-    pub last: Arc<Object>,
-    pub presence: Presence,
-    pub recreated: bool,
-}
-
-impl ObjectRecord {
-    pub fn current(&self) -> Option<&Arc<Object>> {
-        (self.presence == Presence::Exists).then_some(&self.last)
-    }
-}
-
-#[derive(Debug, Default)]
 pub(crate) struct Participant {
     pub name: String,
-    /// The finalizers that it may remove, if it says.
+    /// The finalizers that it may remove, if it declares them.
     pub finalizers: Option<Vec<String>>,
     pub account: Option<Account>,
-    pub is_actor: bool,
-    pub is_program: bool,
-    pub running: bool,
-    /// An actor whose `diesWith` has gone, or has yet to come.
-    pub is_dead: bool,
-    pub has_lived: bool,
-    /// For an actor, why its last pass over each object failed.
-    pub stuck_on: BTreeMap<Key, String>,
-    /// For an actor, what its last pass over each object expected in vain.
-    pub waits_for: BTreeMap<Key, String>,
-    /// How many `resync` steps have named it.
-    pub resyncs: u32,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct History {
-    pub participants: Vec<Participant>,
-    pub ignored: Vec<Target>,
-    /// The objects that the scenario's endings name.
-    pub undecided: Vec<Target>,
-    pub seen_uids: SeenUids,
-    /// Kept only where there are faults to match or to choose.
-    pub timeline: Option<Timeline>,
-    pub calls: Vec<Call>,
-    pub changes: Vec<Change>,
-    /// The objects that the scenario or a controller wrote to.
-    pub touched: BTreeSet<Key>,
-    lives: BTreeMap<Key, ObjectRecord>,
+    participants: Vec<Participant>,
+    calls: Vec<Call>,
+    changes: Vec<Change>,
+    /// The last known state under each name.
+    records: BTreeMap<Key, ObjectRecord>,
+    touched: BTreeSet<Key>,
+    /// The scenario's `settle.ignore`.
+    ignored: Vec<Target>,
+    /// The objects that the scenario's `endings` name.
+    undecided: Vec<Target>,
+    seen_uids: SeenUids,
+    timeline: Option<Timeline>,
+    notes: Vec<String>,
 }
 
 impl History {
-    pub fn record(&self, key: &Key) -> Option<&ObjectRecord> {
-        self.lives.get(key)
+    /// A timeline costs memory, so it is kept only where there are faults to match or to choose.
+    pub fn new(participants: Vec<Participant>, keeps_timeline: bool) -> Self {
+        Self { participants, timeline: keeps_timeline.then(Timeline::default), ..Self::default() }
     }
 
-    pub fn current(&self, key: &Key) -> Option<&Arc<Object>> {
-        self.record(key)?.current()
+    pub fn participants(&self) -> &[Participant] {
+        &self.participants
     }
 
-    pub fn records_of<'a>(
-        &'a self,
-        resource: &Resource,
-    ) -> impl Iterator<Item = &'a ObjectRecord> + use<'a> {
-        let first = Key::cluster_scoped(resource.clone(), "");
-        let resource = resource.clone();
-        self.lives
-            .range(first..)
-            .take_while(move |(key, _)| key.resource == resource)
-            .map(|(_, record)| record)
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
     }
 
-    /// The lives of the objects that `target` names, past ones included.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// The objects that the scenario or a participant wrote to.
+    pub fn touched(&self) -> &BTreeSet<Key> {
+        &self.touched
+    }
+
+    pub fn seen_uids(&self) -> &SeenUids {
+        &self.seen_uids
+    }
+
+    pub fn timeline(&self) -> Option<&Timeline> {
+        self.timeline.as_ref()
+    }
+
+    /// What steps did that the scenario's author may not have meant.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    pub fn name_of(&self, who: Who) -> String {
+        match who {
+            Who::Harness => "finale".to_owned(),
+            Who::Setup => "setup".to_owned(),
+            Who::Step { line } => format!("the step at line {line}"),
+            Who::Participant(index) => self.participants[index].name.clone(),
+            Who::BuiltIn(index) => BUILT_INS[index].to_owned(),
+        }
+    }
+
+    /// The records of the objects that `target` names, including those that have gone.
     ///
     /// A set holds only the run's objects, since backends start with different objects.
     pub fn members(&self, target: &Target) -> Vec<&ObjectRecord> {
@@ -167,7 +118,13 @@ impl History {
         }
     }
 
-    /// Written to by the run, or made for an owner in one of its namespaces, as a Deployment's Pods are.
+    /// The members of `target` that exist now.
+    pub fn existing_members(&self, target: &Target) -> impl Iterator<Item = &Arc<Object>> {
+        self.members(target).into_iter().filter_map(ObjectRecord::current)
+    }
+
+    /// Whether the run wrote to the object, or it has an owner and is in a namespace that the run
+    /// wrote to. The second case covers a Deployment's Pods, which the control plane creates.
     pub fn belongs_to_run(&self, object: &Object) -> bool {
         let is_touched = |name: &String| {
             self.touched.contains(&Key::cluster_scoped(Resource::namespaces(), name))
@@ -177,89 +134,44 @@ impl History {
                 && object.key.namespace.as_ref().is_some_and(is_touched))
     }
 
-    pub fn existing(&self) -> impl Iterator<Item = &Arc<Object>> {
-        self.lives.values().filter_map(ObjectRecord::current)
-    }
-
-    /// The lives that the run is about: touched, and neither events nor ignored.
+    /// The records of the objects that checks and snapshots look at.
     pub fn tracked(&self) -> impl Iterator<Item = &ObjectRecord> {
-        self.lives.values().filter(|record| self.is_tracked(&record.last))
+        self.records.values().filter(|record| self.is_tracked(&record.last))
     }
 
+    /// Whether the run wrote to the object, and it is neither an Event nor ignored.
     pub fn is_tracked(&self, object: &Object) -> bool {
         !object.key.resource.is_events()
             && self.touched.contains(&object.key)
             && !self.ignored.iter().any(|target| target.includes(object))
     }
 
-    /// Whether the object is a subject that has the same state in every right ending.
+    /// Whether the object is tracked, and `endings` allows it only one end state.
     pub fn is_decided(&self, object: &Object) -> bool {
         self.is_tracked(object) && !self.undecided.iter().any(|target| target.includes(object))
     }
 
-    /// Whether a change to this object means that the cluster has not settled.
+    /// Whether a change to the object restarts the quiet window. Leases are renewed for ever.
     pub fn affects_settling(&self, object: &Object) -> bool {
         !object.key.resource.is_leases() && self.is_tracked(object)
     }
 
-    /// Records an object that was there before anyone looked.
-    pub fn found(&mut self, object: Object) {
-        let record =
-            ObjectRecord { last: Arc::new(object), presence: Presence::Exists, recreated: false };
-        self.lives.insert(record.last.key.clone(), record);
+    /// Returns whether this is the run's first write to the object.
+    pub fn record_touched(&mut self, key: Key) -> bool {
+        self.touched.insert(key)
     }
 
-    /// Records an object's new state, unless it is the known one.
-    pub fn stored(&mut self, at: Duration, object: Object, is_exact: bool) {
-        let revision = object.meta.revision();
-        let known = self.current(&object.key).cloned();
-        match &known {
-            Some(known) if known.meta.uid != object.meta.uid => {
-                self.lost(at, &object.key, Presence::Gone, revision, false)
-            }
-            Some(known) if known.meta.revision() >= object.meta.revision() => return,
-            _ => {}
-        }
-        let previous = self.record(&object.key);
-        let same = previous.filter(|record| record.last.meta.uid == object.meta.uid);
-        let recreated = same.map_or(previous.is_some(), |record| record.recreated);
-        let (before, object) = (same.map(|record| Arc::clone(&record.last)), Arc::new(object));
-        let record =
-            ObjectRecord { last: Arc::clone(&object), presence: Presence::Exists, recreated };
-        self.lives.insert(object.key.clone(), record);
-        self.changes.push(Change { at, before, object, removed: false, revision, is_exact });
+    pub fn record_ignored(&mut self, target: Target) {
+        self.ignored.push(target);
     }
 
-    /// Records that an object can no longer be read.
-    pub fn lost(
-        &mut self,
-        at: Duration,
-        key: &Key,
-        presence: Presence,
-        revision: u64,
-        is_exact: bool,
-    ) {
-        let Some(record) = self.lives.get_mut(key) else { return };
-        if std::mem::replace(&mut record.presence, presence) == Presence::Exists {
-            let object = Arc::clone(&record.last);
-            self.changes.push(Change {
-                at,
-                before: Some(Arc::clone(&object)),
-                object,
-                removed: true,
-                revision,
-                is_exact,
-            });
-        }
+    pub fn record_undecided(&mut self, targets: Vec<Target>) {
+        self.undecided.extend(targets);
     }
 
-    pub fn name_of(&self, who: Who) -> String {
-        match who {
-            Who::Harness => "finale".to_owned(),
-            Who::Setup => "setup".to_owned(),
-            Who::Step { line } => format!("the step at line {line}"),
-            Who::Participant(index) => self.participants[index].name.clone(),
-            Who::BuiltIn(index) => BUILT_INS[index].to_owned(),
+    pub fn record_note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What the reply to a write says that the write did.
 //!
-//! A reply cannot be trusted for an object's state: the one that removes the last finalizer shows
-//! an object that was never stored. It only serves to match the write to a change.
+//! A reply cannot be trusted for an object's state: the reply to removing the last finalizer shows
+//! an object that was never stored. So a receipt is only used to match the write to a change.
 
 use serde_json::Value;
 
@@ -37,7 +37,7 @@ impl Receipt {
         };
         let meta = head.metadata;
         let mut receipts = match route.verb {
-            // Its items are as they were before.
+            // The reply lists the items as they were before the delete.
             Verb::DeleteCollection => head
                 .items
                 .iter()

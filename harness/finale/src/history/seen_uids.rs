@@ -1,62 +1,62 @@
-//! Which uids each participant has been shown.
+//! Which uids each participant has been sent, for the `seen-uid` invariant.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use memchr::memmem::Finder;
 
+use super::History;
 use crate::util::digest::digest;
 
 const UID_KEY: &[u8] = b"\"uid\":\"";
 static UID: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(UID_KEY));
 
-/// What a participant knew when it sent a request.
-#[derive(Clone, Copy, Debug, Default)]
+/// A point in one instance of a participant: after it had seen `count` uids.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct SeenAt {
-    life: usize,
-    shown: usize,
+    instance: usize,
+    count: usize,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct SeenUids {
-    /// For each start of any participant, the digest of each uid and how many were shown before it.
-    lives: Vec<BTreeMap<u64, usize>>,
-    current: BTreeMap<usize, usize>,
+    /// For each instance, the digest of each uid and how many it had seen before that one.
+    instances: Vec<BTreeMap<u64, usize>>,
+    /// Each participant's latest instance.
+    latest: BTreeMap<usize, usize>,
 }
 
 impl SeenUids {
-    /// A participant starts with no memory.
-    pub fn begin(&mut self, participant: usize) {
-        self.current.insert(participant, self.lives.len());
-        self.lives.push(BTreeMap::new());
+    /// The point that a participant is at now, if it has been started.
+    pub fn now(&self, participant: usize) -> Option<SeenAt> {
+        let instance = *self.latest.get(&participant)?;
+        Some(SeenAt { instance, count: self.instances[instance].len() })
     }
 
-    pub fn seen_at(&self, participant: usize) -> Option<SeenAt> {
-        let life = *self.current.get(&participant)?;
-        Some(SeenAt { life, shown: self.lives[life].len() })
+    pub fn had_seen(&self, at: SeenAt, uid: &str) -> bool {
+        let before = self.instances[at.instance].get(&digest(uid.as_bytes()));
+        before.is_some_and(|before| *before < at.count)
+    }
+}
+
+impl History {
+    /// Records that a participant has started again, with no memory.
+    pub fn record_start(&mut self, participant: usize) {
+        let SeenUids { instances, latest } = &mut self.seen_uids;
+        latest.insert(participant, instances.len());
+        instances.push(BTreeMap::new());
     }
 
-    /// Notes every uid in a reply or an event. A search is many times faster than a parse.
-    pub fn show(&mut self, to: SeenAt, json: &[u8]) {
+    pub fn record_seen_uid(&mut self, by: SeenAt, uid: &[u8]) {
+        let seen = &mut self.seen_uids.instances[by.instance];
+        let count = seen.len();
+        seen.entry(digest(uid)).or_insert(count);
+    }
+
+    /// Records every uid in a reply or a watch event. A search is many times faster than a parse.
+    pub fn record_seen_json(&mut self, by: SeenAt, json: &[u8]) {
         for start in UID.find_iter(json) {
             let rest = &json[start + UID_KEY.len()..];
-            let uid = &rest[..memchr::memchr(b'"', rest).unwrap_or(0)];
-            self.note(to.life, uid);
+            self.record_seen_uid(by, &rest[..memchr::memchr(b'"', rest).unwrap_or(0)]);
         }
-    }
-
-    pub fn show_uid(&mut self, participant: usize, uid: &str) {
-        if let Some(&life) = self.current.get(&participant) {
-            self.note(life, uid.as_bytes());
-        }
-    }
-
-    fn note(&mut self, life: usize, uid: &[u8]) {
-        let count = self.lives[life].len();
-        self.lives[life].entry(digest(uid)).or_insert(count);
-    }
-
-    pub fn includes(&self, seen_at: SeenAt, uid: &str) -> bool {
-        let before = self.lives[seen_at.life].get(&digest(uid.as_bytes()));
-        before.is_some_and(|before| *before < seen_at.shown)
     }
 }

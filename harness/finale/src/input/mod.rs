@@ -133,6 +133,8 @@ impl fmt::Display for InputError {
 /// Marks an error as a mistake in a scenario, so that `?` turns it into an [`InputError`].
 pub(crate) trait InvalidInput: std::error::Error {}
 
+impl InvalidInput for crate::api::account::InvalidAccount {}
+
 impl<E: InvalidInput> From<E> for InputError {
     fn from(error: E) -> Self {
         Self::new(error)

@@ -202,7 +202,7 @@ impl Adviser<'_> {
             },
             Cause::Webhook(webhook, _) => {
                 let (name, kind) = (webhook.name(), webhook.kind.to_lowercase());
-                match webhook.fault {
+                match webhook.outage {
                     Some(_) if webhook.is_conditional() => plain(
                         Turn::Other,
                         format!(

@@ -59,7 +59,7 @@ pub(super) async fn scenario(
         .into_iter()
         .map(|gap| format!("not read, so the scenario may lack it: {gap}"));
     let doubts = diagnosis.root.all().into_iter().flat_map(Node::all_causes).filter_map(|cause| match cause {
-        Cause::Webhook(it, _) if it.fault.is_some() && it.is_conditional() => Some(format!("the dead webhook {} is left out, since its matchConditions may spare these objects", it.name())),
+        Cause::Webhook(it, _) if it.outage.is_some() && it.is_conditional() => Some(format!("the dead webhook {} is left out, since its matchConditions may spare these objects", it.name())),
         _ => None,
     });
     Ok(Capture { text, warnings: gaps.chain(BTreeSet::from_iter(doubts)).collect() })

@@ -80,7 +80,7 @@ pub(super) struct Webhook {
     /// Its entry in the configuration.
     pub entry: Value,
     /// Why it cannot answer. `None` if that cannot be told without calling it.
-    pub fault: Option<String>,
+    pub outage: Option<String>,
 }
 
 impl Node {
@@ -136,7 +136,7 @@ impl Webhook {
     }
 
     pub fn surely_fails(&self) -> bool {
-        self.fault.is_some() && !self.is_conditional()
+        self.outage.is_some() && !self.is_conditional()
     }
 
     pub fn name(&self) -> &str {

@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use finale_api::json::Json;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::{
     blockers::Metadata,
     catalog::Kind,
-    json::{items, text},
     object::{Key, Meta},
     route::Resource,
 };
@@ -30,8 +30,8 @@ impl Item {
             let entry = format!("v:{}", Value::from(finalizer.as_str()));
             let owns =
                 |set: &&Value| set["fieldsV1"]["f:metadata"]["f:finalizers"].get(&entry).is_some();
-            let sets = items(&object["metadata"]["managedFields"]).iter().filter(owns);
-            sets.map(|set| text(&set["manager"])).collect()
+            let sets = object["metadata"]["managedFields"].items().iter().filter(owns);
+            sets.map(|set| set["manager"].text().to_owned()).collect()
         };
         let managers = meta.finalizers.iter().map(managers).collect();
         Some(Arc::new(Self { kind: Arc::clone(kind), version: version.to_owned(), meta, managers }))

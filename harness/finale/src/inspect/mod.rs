@@ -18,6 +18,7 @@ use self::reader::Reader;
 use crate::{
     error::{ErrorKind, Failure},
     scenario::reference::Reference,
+    util::runtime::block_on,
 };
 
 /// Which object, in which cluster.
@@ -52,7 +53,6 @@ fn with_reader<T>(
     work: impl AsyncFnOnce(&Reader, &Reference) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     let object = question.object.parse().map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|cause| Failure::new(ErrorKind::Backend, cause))?;
-    runtime.block_on(async { work(&Reader::open(question).await?, &object).await })
+    block_on(async { work(&Reader::open(question).await?, &object).await })
+        .map_err(|cause| Failure::new(ErrorKind::Backend, cause))?
 }

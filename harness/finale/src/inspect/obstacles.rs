@@ -1,10 +1,13 @@
 //! Finds the webhooks and APIs that have nothing behind them.
 
-use std::{collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{rc::Rc, sync::Arc};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::core::{Selector, SelectorExt};
-use serde::Deserialize;
+use finale_api::{
+    json::Json,
+    kinds::ADMISSION,
+    service::{SERVICE_NAME_LABEL, ServiceReference, Unreachable, check_endpoints},
+    webhook::{self, Matcher, Write},
+};
 use serde_json::Value;
 
 use super::{
@@ -14,72 +17,73 @@ use super::{
 };
 use crate::api::{
     catalog::Kind,
-    json::{items, text},
     object::Key,
     route::{Resource, escape},
 };
 
-pub(super) const ADMISSION: &str = "admissionregistration.k8s.io";
-
-/// Those that fail closed, and that are not known to have an endpoint.
+/// The webhooks that fail closed, and that are not known to have a ready endpoint.
 pub(super) async fn webhooks(reader: &Reader) -> Vec<Rc<Webhook>> {
     let mut found = Vec::new();
     for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
         let resource = Resource::new(ADMISSION, &format!("{}s", kind.to_lowercase()));
         for configuration in reader.wholes(&resource, None, "").await.unwrap_or_default() {
-            for entry in items(&configuration["webhooks"])
+            for entry in configuration["webhooks"]
+                .items()
                 .iter()
                 .filter(|it| it["failurePolicy"] != "Ignore")
             {
-                let fault = match backend(reader, &entry["clientConfig"]["service"]).await {
-                    Backend::Ready => continue,
-                    Backend::Missing(why) => Some(why),
-                    Backend::Unknown => None,
+                let outage = match availability(reader, &entry["clientConfig"]["service"]).await {
+                    Availability::Ready => continue,
+                    Availability::Down(why) => Some(why),
+                    Availability::Unknown => None,
                 };
-                let configuration = text(&configuration["metadata"]["name"]);
-                found.push(Rc::new(Webhook { kind, configuration, entry: entry.clone(), fault }));
+                let configuration = configuration["metadata"]["name"].text().to_owned();
+                found.push(Rc::new(Webhook { kind, configuration, entry: entry.clone(), outage }));
             }
         }
     }
     found
 }
 
-enum Backend {
+enum Availability {
     Ready,
-    Missing(String),
+    Down(String),
     Unknown,
 }
 
-async fn backend(reader: &Reader, reference: &Value) -> Backend {
+async fn availability(reader: &Reader, reference: &Value) -> Availability {
     if reference.is_null() {
-        return Backend::Unknown;
+        return Availability::Unknown;
     }
-    let (namespace, name) = (text(&reference["namespace"]), text(&reference["name"]));
-    let missing = |why: &str| Backend::Missing(format!("its Service {namespace}/{name} {why}"));
-    let key = Key {
-        resource: Resource::new("", "services"),
-        namespace: Some(namespace.clone()),
-        name: name.clone(),
+    let reference = ServiceReference::from_json(reference);
+    let ServiceReference { namespace, name, port, .. } = &reference;
+    let why = match check_service(reader, &reference).await {
+        None => return Availability::Unknown,
+        Some(Ok(())) => return Availability::Ready,
+        Some(Err(Unreachable::ServiceNotFound)) => "does not exist".to_owned(),
+        Some(Err(Unreachable::PortNotOffered)) => format!("has no port {port}"),
+        Some(Err(Unreachable::NoSlices | Unreachable::NoReadyEndpoint { .. })) => {
+            "has no ready endpoint".to_owned()
+        }
     };
-    let service = match reader.whole(&key, "v1").await {
-        Some(None) => return missing("does not exist"),
-        Some(Some(service)) if service["spec"]["type"] != "ExternalName" => service,
-        _ => return Backend::Unknown,
+    Availability::Down(format!("its Service {namespace}/{name} {why}"))
+}
+
+/// `None` if the Service or its endpoints cannot be read, or it is an ExternalName.
+async fn check_service(
+    reader: &Reader,
+    reference: &ServiceReference,
+) -> Option<Result<(), Unreachable>> {
+    let (namespace, name) = (Some(reference.namespace.clone()), reference.name.clone());
+    let key = Key { resource: Resource::new("", "services"), namespace, name };
+    let port_name = match reference.port_name(reader.whole(&key, "v1").await?.as_ref()) {
+        Ok(port_name) => port_name?,
+        Err(unreachable) => return Some(Err(unreachable)),
     };
-    let port = reference["port"].as_i64().unwrap_or(443);
-    if !items(&service["spec"]["ports"]).iter().any(|offered| offered["port"] == port) {
-        return missing(&format!("has no port {port}"));
-    }
-    let query = format!("labelSelector={}&", escape(&format!("kubernetes.io/service-name={name}")));
+    let query = format!("labelSelector={}&", escape(&format!("{SERVICE_NAME_LABEL}={}", key.name)));
     let slices = Resource::new("discovery.k8s.io", "endpointslices");
-    let Some(slices) = reader.wholes(&slices, Some(&namespace), &query).await else {
-        return Backend::Unknown;
-    };
-    let mut endpoints = slices.iter().flat_map(|slice| items(&slice["endpoints"]));
-    match endpoints.any(|endpoint| endpoint["conditions"]["ready"] != false) {
-        true => Backend::Ready,
-        false => missing("has no ready endpoint"),
-    }
+    let slices = reader.wholes(&slices, key.namespace.as_deref(), &query).await?;
+    Some(check_endpoints(&slices, port_name))
 }
 
 /// Each API whose discovery fails.
@@ -89,9 +93,9 @@ pub(super) async fn apis(reader: &Reader) -> Vec<Cause> {
         let resource = Resource::new("apiregistration.k8s.io", "apiservices");
         let key = Key::cluster_scoped(resource, &format!("{version}.{group}"));
         let service = reader.whole(&key, "v1").await.flatten();
-        let conditions = service.iter().flat_map(|service| items(&service["status"]["conditions"]));
+        let conditions = service.iter().flat_map(|service| service["status"]["conditions"].items());
         let unavailable = { conditions }.find(|condition| condition["status"] == "False");
-        let cause = unavailable.map_or(how, |condition| text(&condition["message"]));
+        let cause = unavailable.map_or(how, |condition| condition["message"].text().to_owned());
         causes.push(Cause::Api { group, version, cause });
     }
     causes
@@ -104,56 +108,33 @@ pub(super) async fn unreadable(reader: &Reader, kind: &Arc<Kind>, cause: &str) -
 }
 
 impl Webhook {
-    /// Whether its rules and its object selector take in this write.
-    pub fn covers(&self, item: &Item, operation: Operation) -> bool {
-        let resource = &item.kind.resource;
-        let lists =
-            |list: &Value, wanted: &str| items(list).iter().any(|it| it == "*" || it == wanted);
-        let (verb, subresource) = match operation {
-            Operation::Update => ("UPDATE", ""),
-            Operation::Finalize => ("UPDATE", "finalize"),
-            Operation::Delete => ("DELETE", ""),
-        };
-        let is_exact = self.entry["matchPolicy"] == "Exact";
-        let mut versions =
-            item.kind.statuses.keys().filter(|it| !is_exact || **it == item.kind.version);
-        let other_scope = if item.kind.namespaced { "Cluster" } else { "Namespaced" };
-        let names_it = |pattern: &Value| {
-            let pattern = pattern.as_str().unwrap_or_default();
-            let (plural, below) = pattern.split_once('/').unwrap_or((pattern, ""));
-            (plural == "*" || *plural == *resource.plural) && (below == "*" || below == subresource)
-        };
-        let is_ruled = |version: &String| {
-            items(&self.entry["rules"]).iter().any(|rule| {
-                lists(&rule["operations"], verb)
-                    && lists(&rule["apiGroups"], &resource.group)
-                    && lists(&rule["apiVersions"], version)
-                    && items(&rule["resources"]).iter().any(names_it)
-                    && rule["scope"] != other_scope
-            })
-        };
-        // The server never asks a webhook about these, so that one can always be removed.
-        *resource.group != *ADMISSION
-            && versions.any(is_ruled)
-            && self.selects("objectSelector", &item.meta.labels)
+    pub fn matcher(&self) -> Matcher<'_> {
+        Matcher::webhook(&self.entry)
     }
 
-    pub fn selects(&self, field: &str, labels: &BTreeMap<String, String>) -> bool {
-        let selector = LabelSelector::deserialize(&self.entry[field]).unwrap_or_default();
-        Selector::try_from(selector).map_or(true, |selector| selector.matches(labels))
+    /// Whether its rules and its object selector match this write.
+    pub fn covers(&self, item: &Item, operation: Operation) -> bool {
+        let (operation, subresource) = match operation {
+            Operation::Update => (webhook::Operation::Update, ""),
+            Operation::Finalize => (webhook::Operation::Update, "finalize"),
+            Operation::Delete => (webhook::Operation::Delete, ""),
+        };
+        let write = Write {
+            operation,
+            group: &item.kind.resource.group,
+            version: &item.kind.version,
+            equivalent_versions: &Vec::from_iter(item.kind.statuses.keys().map(String::as_str)),
+            plural: &item.kind.resource.plural,
+            subresource,
+            namespaced: item.kind.namespaced,
+        };
+        self.matcher().match_rules(&write).is_some()
+            && self.matcher().object_selector().matches_map(&item.meta.labels)
     }
 
     /// The labels that its selectors look at.
     pub fn label_names(&self) -> Vec<String> {
-        let names = |field: &str| {
-            let selector = &self.entry[field];
-            let exact = selector["matchLabels"]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(name, _)| name.clone());
-            exact.chain(items(&selector["matchExpressions"]).iter().map(|it| text(&it["key"])))
-        };
-        names("namespaceSelector").chain(names("objectSelector")).collect()
+        let selectors = [self.matcher().namespace_selector(), self.matcher().object_selector()];
+        selectors.into_iter().flat_map(|selector| selector.into_keys()).collect()
     }
 }

@@ -22,13 +22,13 @@ use crate::{
         blockers::Blockers,
         catalog::{Catalog, Kind},
         object::Key,
-        request::JSON,
+        request::{JSON, METADATA_LIST},
         route::Resource,
     },
     backend::{
         chain,
         connection::{CallError, Connection},
-        reading::{self, AT_ONCE, METADATA_ONLY},
+        reading::{self, AT_ONCE},
     },
     error::{ErrorKind, Failure},
 };
@@ -82,10 +82,11 @@ impl Reader {
                 format!("cannot use the API server at {server}: {cause}"),
             )
         })?;
-        let failures = discovery.failures.into_iter();
+        let (catalog, failures) =
+            (Catalog::of(discovery.deletable()), discovery.failures.into_iter());
         Ok(Self {
             connection,
-            catalog: Catalog::of(discovery.kinds),
+            catalog,
             default_namespace,
             context,
             failing: failures
@@ -125,7 +126,7 @@ impl Reader {
 
     /// One object's metadata, if it exists. It is tried in each version, since conversion can fail.
     pub async fn item(&self, kind: &Arc<Kind>, key: &Key) -> Result<Option<Arc<Item>>, CallError> {
-        let read = async |version: &str| match reading::patiently(
+        let read = async |version: &str| match reading::get_with_retries(
             &self.connection,
             &key.path(version),
             ONE_METADATA,
@@ -185,7 +186,7 @@ impl Reader {
             let read = async |version: &str| {
                 let uri = kind.resource.path(version, namespace, None) + "?";
                 let read = |object: &Value| Item::read(kind, version, object);
-                reading::pages(&self.connection, &uri, METADATA_ONLY, read).await
+                reading::pages(&self.connection, &uri, METADATA_LIST, read).await
             };
             (kind, in_any_version(kind, read).await)
         };

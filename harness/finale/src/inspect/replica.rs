@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
+use finale_api::{json::Json, kinds::ADMISSION};
 use serde_json::{Value, json};
 
-use super::{diagnosis::Webhook, item::Item, obstacles::ADMISSION};
-use crate::api::{catalog::Kind, json::items};
+use super::{diagnosis::Webhook, item::Item};
+use crate::api::catalog::Kind;
 
 static SKELETONS: LazyLock<Value> = LazyLock::new(|| {
     serde_saphyr::from_str(include_str!("skeletons.yaml")).expect("the file is valid")
@@ -16,7 +17,7 @@ const COPIES: [&str; 4] =
     ["last-applied", "kapp.k14s.io/original", "cattle.io/applied", "last-handled-configuration"];
 
 pub(super) fn is_built_in(kind: &Kind) -> bool {
-    finale_sim::builtin_kinds().iter().any(|it| kind.resource.is(it.group, it.plural))
+    finale_api::kinds::builtin_kinds().iter().any(|it| kind.resource.is(it.group, it.plural))
 }
 
 /// Whether no part of it but its metadata may even be read.
@@ -129,7 +130,7 @@ fn nowhere() -> Value {
 
 /// Takes the real CRD's versions, and leaves out its own conversion, which could call out.
 pub(super) fn with_schemas(crd: &mut Value, real: &Value) {
-    let real = items(&real["spec"]["versions"]);
+    let real = real["spec"]["versions"].items();
     for version in crd["spec"]["versions"].as_array_mut().into_iter().flatten() {
         if let Some(mut whole) = real.iter().find(|it| it["name"] == version["name"]).cloned() {
             whole["storage"] = version["storage"].take();

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, rc::Rc, sync::Arc};
 
+use finale_api::json::Json;
 use futures::{FutureExt, future::LocalBoxFuture};
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,7 +17,6 @@ use crate::{
     api::{
         blockers::{Blocker, Revisit, Wait, Walk},
         catalog::KindError,
-        json::{items, text},
         object::{Condition, Key},
         route::Resource,
     },
@@ -135,7 +135,8 @@ impl Tracer<'_> {
         if item.kind.resource.is_namespaces() {
             whole = self.reader.whole(&item.key(), "v1").await.flatten().unwrap_or_default();
         }
-        let spec_finalizers = Vec::from_iter(items(&whole["spec"]["finalizers"]).iter().map(text));
+        let spec_finalizers =
+            Vec::from_iter(whole["spec"]["finalizers"].texts().map(str::to_owned));
         let blockers = Blocker::all(item, &spec_finalizers);
         let mut causes = Vec::new();
         for group in blockers.chunk_by(|a, b| ended_by(*a) == ended_by(*b)) {
@@ -233,7 +234,7 @@ impl Tracer<'_> {
         let namespace = self.namespace_of(item).await;
         let own = Some(&item.meta.labels).filter(|_| item.kind.resource.is_namespaces());
         if let Some(labels) = own.or(namespace.as_ref().map(|namespace| &namespace.meta.labels)) {
-            covering.retain(|webhook| webhook.selects("namespaceSelector", labels));
+            covering.retain(|webhook| webhook.matcher().namespace_selector().matches_map(labels));
         }
         covering.into_iter().map(|webhook| Cause::Webhook(webhook, operation)).collect()
     }

@@ -107,7 +107,7 @@ fn cause(cause: &Cause) -> Option<Tree> {
                 webhook.kind,
                 webhook.configuration
             );
-            match &webhook.fault {
+            match &webhook.outage {
                 Some(fault) => format!("{subject} fails {write}{scope}: {fault}"),
                 None => {
                     format!("{subject} must allow {write}{scope}; whether it answers is not known")

@@ -5,6 +5,7 @@ use std::fmt;
 use super::Action;
 use crate::{
     api::status::Status,
+    input::InvalidInput,
     scenario::{shapes::TextOr, step as written},
     util::spelling,
 };
@@ -21,15 +22,17 @@ impl ExpectedErrors {
     pub fn mismatch(&self, object: &str, status: Option<&Status>) -> Option<String> {
         match (self, status) {
             (Self::None | Self::Allowed(_), None) => None,
-            (Self::Allowed(ways) | Self::Required(ways), Some(status)) if ways.include(status) => {
+            (Self::Allowed(errors) | Self::Required(errors), Some(status))
+                if errors.include(status) =>
+            {
                 None
             }
-            (Self::Required(ways), None) => {
-                Some(format!("{object}: expected {ways}, but the server accepted the step"))
+            (Self::Required(errors), None) => {
+                Some(format!("{object}: expected {errors}, but the server accepted the step"))
             }
             (Self::None, Some(status)) => Some(format!("{object}: refused with {status}")),
-            (Self::Allowed(ways) | Self::Required(ways), Some(status)) => {
-                Some(format!("{object}: expected {ways}, but refused with {status}"))
+            (Self::Allowed(errors) | Self::Required(errors), Some(status)) => {
+                Some(format!("{object}: expected {errors}, but refused with {status}"))
             }
         }
     }
@@ -74,25 +77,44 @@ impl fmt::Display for ErrorSet {
     }
 }
 
-pub(super) fn read(step: &written::Step, action: &Action) -> Result<ExpectedErrors, String> {
+#[derive(Debug, thiserror::Error)]
+pub(super) enum InvalidErrorSet {
+    #[error("a step takes either `refused` or `allow`")]
+    BothKeys,
+    #[error("only apply, delete, patch and removeFinalizer can be refused")]
+    NotAWrite,
+    #[error("give at least one reason or HTTP code")]
+    Empty,
+    #[error("{0} is not the HTTP code of a refusal")]
+    Code(u16),
+    #[error("{}", spelling::unknown("reason", .0, &ErrorSet::REASONS))]
+    Reason(String),
+}
+
+impl InvalidInput for InvalidErrorSet {}
+
+pub(super) fn read(
+    step: &written::Step,
+    action: &Action,
+) -> Result<ExpectedErrors, InvalidErrorSet> {
     let (given, wrap): (_, fn(_) -> _) = match (&step.refused, &step.allow) {
         (None, None) => return Ok(ExpectedErrors::None),
         (Some(given), None) => (given, ExpectedErrors::Required),
         (None, Some(given)) => (given, ExpectedErrors::Allowed),
-        _ => return Err("a step takes either `refused` or `allow`".to_owned()),
+        _ => return Err(InvalidErrorSet::BothKeys),
     };
     if !matches!(action, Action::Apply(_) | Action::Edit { .. }) {
-        return Err("only apply, delete, patch and removeFinalizer can be refused".to_owned());
+        return Err(InvalidErrorSet::NotAWrite);
     }
     if given.entries().is_empty() {
-        return Err("give at least one reason or HTTP code".to_owned());
+        return Err(InvalidErrorSet::Empty);
     }
-    let refusals = given.entries().into_iter().map(|(status, _)| match status {
+    let errors = given.entries().into_iter().map(|(status, _)| match status {
         TextOr::Other(code @ 400..600) => Ok(code.to_string()),
-        TextOr::Other(code) => Err(format!("{code} is not the HTTP code of a refusal")),
+        TextOr::Other(code) => Err(InvalidErrorSet::Code(*code)),
         TextOr::Text(text) if matches!(text.parse(), Ok(400..600)) => Ok(text.clone()),
         TextOr::Text(reason) if ErrorSet::REASONS.contains(&reason.as_str()) => Ok(reason.clone()),
-        TextOr::Text(reason) => Err(spelling::unknown("reason", reason, &ErrorSet::REASONS)),
+        TextOr::Text(reason) => Err(InvalidErrorSet::Reason(reason.clone())),
     });
-    Ok(wrap(ErrorSet(refusals.collect::<Result<_, _>>()?)))
+    Ok(wrap(ErrorSet(errors.collect::<Result<_, _>>()?)))
 }

@@ -11,20 +11,21 @@ use crate::{
         blockers::{Blocker, Blockers, Wait, Walk},
         object::{Condition, Object},
     },
-    history::{Call, History},
+    history::{Call, Run},
 };
 
 /// How many roots, and how many objects below each, are shown.
 const MAX_SIBLINGS: usize = 5;
 
 struct TreeBuilder<'a> {
-    history: &'a History,
+    run: &'a Run,
     authors: &'a [Option<&'a Call>],
     blockers: Blockers<&'a Object>,
     walk: Walk,
 }
 
-pub(super) fn lines(history: &History, authors: &[Option<&Call>]) -> Vec<String> {
+pub(super) fn lines(run: &Run, authors: &[Option<&Call>]) -> Vec<String> {
+    let history = &run.history;
     let blockers = Blockers::new(history.existing().map(Arc::as_ref));
     let existing = history.tracked().filter_map(|record| record.current()).map(Arc::as_ref);
     let deleting = Vec::from_iter(existing.filter(|object| object.meta.deleting()));
@@ -36,7 +37,7 @@ pub(super) fn lines(history: &History, authors: &[Option<&Call>]) -> Vec<String>
     let mut roots = deleting.clone();
     roots.retain(|object| !awaited.contains(&object.meta.uid));
 
-    let mut builder = TreeBuilder { history, authors, blockers, walk: Walk::default() };
+    let mut builder = TreeBuilder { run, authors, blockers, walk: Walk::default() };
     // Objects that block each other in a cycle have no root.
     let trees = builder.siblings(if roots.is_empty() { &deleting } else { &roots });
     trees.iter().flat_map(|tree| tree.lines(Style::Indented)).collect()
@@ -93,7 +94,7 @@ impl TreeBuilder<'_> {
     }
 
     fn origin(&self, object: &Object, name: &str) -> String {
-        let mut changes = self.history.changes.iter().zip(self.authors);
+        let mut changes = self.run.history.changes().iter().zip(self.authors);
         let added = changes.rfind(|(change, _)| {
             change.object.meta.uid == object.meta.uid
                 && change.finalizers().0.iter().any(|added| *added == name)
@@ -101,24 +102,23 @@ impl TreeBuilder<'_> {
         added.map_or(", there before the run".to_owned(), |(change, call)| {
             format!(
                 ", last added by {} at {}",
-                self.history.author_name(change, *call),
+                self.run.history.author_name(change, *call),
                 seconds(change.at)
             )
         })
     }
 
     fn removers(&self, name: &str) -> String {
-        let removers = self
-            .history
-            .participants
-            .iter()
-            .filter(|controller| controller.finalizers.iter().flatten().any(|own| own == name));
-        let clauses = removers.map(|controller| match controller.running {
-            true if controller.is_dead => {
-                format!("; {} could remove it, but has died", controller.name)
-            }
-            true => format!("; {} is running and has not removed it", controller.name),
-            false => format!("; {} could remove it, but is stopped", controller.name),
+        let participants = self.run.history.participants().iter().enumerate();
+        let owners =
+            participants.filter(|(_, it)| it.finalizers.iter().flatten().any(|own| own == name));
+        let clauses = owners.map(|(index, owner)| {
+            let state = match self.run.actors.get(&index) {
+                _ if !self.run.running[index] => "could remove it, but is stopped",
+                Some(actor) if actor.is_dead => "could remove it, but has died",
+                _ => "is running and has not removed it",
+            };
+            format!("; {} {state}", owner.name)
         });
         clauses.collect()
     }

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::rows::{self, Row, Sort};
+use super::rows::{self, Row, RowKind};
 use crate::{api::object::Key, history::Who};
 
 const MAX_ROWS: usize = 100;
@@ -36,14 +36,14 @@ pub(crate) struct Frame {
     /// Of the scenario's step.
     pub line: Option<usize>,
     pub what: String,
-    pub sort: Sort,
+    pub kind: RowKind,
     /// It is the last change to an object that failed a check.
     pub is_last_of_culprit: bool,
-    pub states: Vec<Option<Standing>>,
+    pub states: Vec<Option<ObjectState>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Standing {
+pub(crate) struct ObjectState {
     pub deleting: bool,
     pub finalizers: BTreeSet<String>,
 }
@@ -51,7 +51,7 @@ pub(crate) struct Standing {
 impl Picture {
     pub(super) fn of(rows: &[Row<'_>], culprits: &BTreeSet<Key>) -> Option<Self> {
         // What is read after the last write or fault changes nothing.
-        let rows = &rows[..=rows.iter().rposition(|row| row.sort != Sort::Read)?];
+        let rows = &rows[..=rows.iter().rposition(|row| row.kind != RowKind::Read)?];
         let kept = rows::kept(rows, MAX_ROWS);
         let last_of = |key: &Key| {
             rows.iter().rposition(|row| row.change.is_some_and(|it| it.object.key == *key))
@@ -67,7 +67,7 @@ impl Picture {
                 && let Some(index) = subjects.iter().position(|it| *it.0 == change.object.key)
             {
                 let meta = &change.object.meta;
-                states[index] = (!change.removed).then(|| Standing {
+                states[index] = (!change.removed).then(|| ObjectState {
                     deleting: meta.deleting(),
                     finalizers: meta.finalizers.iter().cloned().collect(),
                 });
@@ -82,9 +82,9 @@ impl Picture {
             };
             let lane = lanes.iter().position(|lane| lane == name).unwrap_or(lanes.len());
             lanes.extend((lane == lanes.len()).then(|| name.to_owned()));
-            let (at, what, sort, states) = (row.at, row.what.clone(), row.sort, states.clone());
+            let (at, what, kind, states) = (row.at, row.what.clone(), row.kind, states.clone());
             let is_last_of_culprit = lasts.contains(&position);
-            frames.push(Frame { at, lane, line, what, sort, is_last_of_culprit, states });
+            frames.push(Frame { at, lane, line, what, kind, is_last_of_culprit, states });
         }
         let objects = subjects.into_iter().map(|(_, subject)| subject).collect();
         let omitted_rows = rows.len() - frames.len();

@@ -9,18 +9,18 @@ use crate::history::{Change, Who};
 
 pub(super) struct Row<'a> {
     pub at: Duration,
-    /// `None` for the control plane and for strangers.
+    /// `None` for the control plane and for clients outside the scenario.
     pub by: Option<Who>,
     pub who: String,
     pub what: String,
-    pub sort: Sort,
+    pub kind: RowKind,
     pub change: Option<&'a Change>,
     /// When there are too many rows, the heavier stay.
     pub weight: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Sort {
+pub(crate) enum RowKind {
     Read,
     Write,
     Refused,
@@ -43,8 +43,9 @@ pub(super) fn table(rows: &[Row<'_>], most: usize) -> Vec<String> {
     let width = kept.iter().map(|row| row.who.chars().count()).max().unwrap_or(0);
     let omitted = (rows.len() > kept.len())
         .then(|| format!("({} earlier or unrelated lines are not shown)", rows.len() - kept.len()));
-    let lines = kept.iter().map(|Row { at, who, what, sort, .. }| {
-        let mark = if matches!(sort, Sort::Fault { .. } | Sort::Recovery) { ">> " } else { "" };
+    let lines = kept.iter().map(|Row { at, who, what, kind, .. }| {
+        let mark =
+            if matches!(kind, RowKind::Fault { .. } | RowKind::Recovery) { ">> " } else { "" };
         format!("{:>7}  {who:width$}  {mark}{what}", seconds(*at))
     });
     omitted.into_iter().chain(lines).collect()

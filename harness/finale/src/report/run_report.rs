@@ -1,11 +1,11 @@
-//! What a user is told of one run, in parts that the terminal and each report lay out in their way.
+//! The report of one run, in parts that each output format lays out.
 
 use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    MAX_MISMATCHES, Secrets, blocked, participants, picture::Picture, rows, seconds, timeline,
+    MAX_MISMATCHES, blocked, participants, picture::Picture, rows, seconds, secret_mask, timeline,
     writes,
 };
 use crate::{
@@ -16,7 +16,6 @@ use crate::{
     plan::Plan,
 };
 
-const MAX_FAILURES: usize = 3;
 const MAX_WRITES: usize = 25;
 const MAX_MESSAGES: usize = 50;
 
@@ -103,7 +102,7 @@ impl From<&Failure> for Error {
     }
 }
 
-/// The story of something that never became a run.
+/// The report of a run that never began.
 impl From<Error> for RunReport {
     fn from(error: Error) -> Self {
         Self { error, ..Self::default() }
@@ -111,47 +110,34 @@ impl From<Error> for RunReport {
 }
 
 impl RunReport {
-    /// For a run whose process ended. `how` goes on from "the run".
+    /// For a run whose process ended. `how` follows the words "the run".
     pub fn of_lost_run(how: &str) -> Self {
         Error::new(format!("the run {how}"), None).of_check(Check::KeepsRunning.name()).into()
     }
 
-    /// Where the run failed, what was expected, and how things came to be as they are.
-    pub fn of_failures(plan: &Plan, run: &Run, failures: &[&Failure]) -> Self {
-        let shown = failures.iter().take(MAX_FAILURES);
-        let errors = shown.clone().map(|failure| Error::from(*failure));
-        let error = errors.reduce(|all, next| all.and("\n\n").and(&next.text));
-        let mut error = error.unwrap_or_default();
-        if let Some(more @ 1..) = failures.len().checked_sub(MAX_FAILURES) {
-            error.text += &format!("\n\n... and {more} more errors");
-        }
-        let culprits = shown.flat_map(|failure| failure.culprits.iter().take(MAX_MISMATCHES));
-        Self::new(plan, run, error, &culprits.filter_map(|each| each.key.clone()).collect())
-    }
-
-    /// Where there is too much to tell, what concerns `culprits` is kept first.
+    /// If there are too many rows to show, those about `culprits` are kept first.
     pub fn new(plan: &Plan, run: &Run, error: Error, culprits: &BTreeSet<Key>) -> Self {
         let history = &run.history;
-        let (authors, secrets) = (history.authors(), Secrets::of(plan, history));
-        let (title, mut rows, most) = match &history.timeline {
+        let (authors, secrets) = (history.authors(), secret_mask(plan, history));
+        let (title, mut rows, most) = match history.timeline() {
             Some(all) => {
                 ("What happened", timeline::rows(run, all, &authors, culprits), MAX_MESSAGES)
             }
             None => ("Writes that led here", writes::rows(history, &authors, culprits), MAX_WRITES),
         };
-        rows.iter_mut().for_each(|row| row.what = secrets.mask(&row.what));
+        rows.iter_mut().for_each(|row| row.what = secrets.apply(&row.what));
         let waited = format!("Left deleting, {} after the last change", seconds(run.quiet_for));
         let notes = [
-            (waited, blocked::lines(history, &authors)),
-            ("Actors that keep trying".to_owned(), participants::retries(history)),
+            (waited, blocked::lines(run, &authors)),
+            ("Actors that keep trying".to_owned(), participants::retries(run)),
             ("Denied by RBAC".to_owned(), participants::denials(history)),
         ];
         let notes = notes.into_iter().chain(participants::outputs(run, &secrets));
         let notes = notes.filter(|(_, lines)| !lines.is_empty()).map(|(title, lines)| Section {
             title,
-            lines: lines.iter().map(|line| secrets.mask(line)).collect(),
+            lines: lines.iter().map(|line| secrets.apply(line)).collect(),
         });
-        let (summary, text) = (secrets.mask(&error.summary), secrets.mask(&error.text));
+        let (summary, text) = (secrets.apply(&error.summary), secrets.apply(&error.text));
         Self {
             error: Error { summary, text, ..error },
             events: Section { title: title.to_owned(), lines: rows::table(&rows, most) },

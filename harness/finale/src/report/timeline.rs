@@ -1,9 +1,9 @@
-//! Tells a disturbed run in order: who read what, who wrote what, and what the faults did.
+//! Lists a run with faults in order: who read what, who wrote what, and what the faults did.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    rows::{Row, Sort},
+    rows::{Row, RowKind},
     writes,
 };
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         object::{Head, Key, Meta, WatchEvent},
         route::{Route, Verb},
     },
-    check::snapshot::standing,
+    check::snapshot::existing_state,
     history::{Call, FaultAction, FaultEvent, Message, Run, Timeline, Who},
     scenario::fault::Effect,
 };
@@ -34,13 +34,13 @@ pub(super) fn rows<'a>(
 ) -> Vec<Row<'a>> {
     let history = &run.history;
     let mut rows = Vec::new();
-    let mut changes = Vec::from_iter(writes::telling(history, authors));
+    let mut changes = Vec::from_iter(writes::notable_changes(history, authors));
     changes.sort_by_key(|(change, _)| change.revision);
     // A late reply must not put a write behind one that the server made after it.
     let mut latest = (usize::MAX, Rank::Message);
     for (change, call) in changes.into_iter().rev() {
         let by_time = || timeline.messages.partition_point(|message| message.at < change.at);
-        latest = latest.min(match call.and_then(|call| call.message) {
+        latest = latest.min(match call.and_then(|call| call.reply.as_ref()?.position) {
             Some(position) => (position, Rank::Message),
             None => (by_time(), Rank::ControlPlane),
         });
@@ -49,41 +49,41 @@ pub(super) fn rows<'a>(
     rows.reverse();
     // Reads matter from the first fault on, or with none, in the last step that wrote.
     let last_write = || timeline.messages.iter().rfind(|message| message.route.verb.writes());
-    let from = timeline.fault_events.first().map(|mark| &mark.on).or_else(last_write);
+    let from = timeline.fault_events.first().map(|event| &event.on).or_else(last_write);
     let from = from.and_then(|message| message.phase);
-    let mut last_told = BTreeMap::new();
+    let mut last_text = BTreeMap::new();
     for (position, message) in timeline.messages.iter().enumerate() {
-        let Some(what) = tell(run, message).filter(|_| message.phase >= from) else { continue };
+        let Some(what) = describe(run, message).filter(|_| message.phase >= from) else { continue };
         let who = history.name_of(message.who);
         let topic = (who.clone(), message.route.verb, label(run, &message.route));
-        if last_told.insert(topic, what.clone()).as_ref() != Some(&what) {
+        if last_text.insert(topic, what.clone()).as_ref() != Some(&what) {
             let weight = u8::from(objects.iter().any(|key| is_about(&message.route, key)));
-            let sort = if message.route.verb.writes() { Sort::Refused } else { Sort::Read };
+            let kind = if message.route.verb.writes() { RowKind::Refused } else { RowKind::Read };
             let row = Row {
                 at: message.at,
                 by: Some(message.who),
                 who,
                 what,
-                sort,
+                kind,
                 change: None,
                 weight,
             };
             rows.push(((position, Rank::Message), row));
         }
     }
-    let mut told = BTreeSet::new();
-    for mark in &timeline.fault_events {
-        let (who, what) = (history.name_of(mark.on.who), mark_text(run, mark));
-        if told.insert((who.clone(), what.clone(), mark.on.phase)) {
-            let sort = match mark.act {
-                FaultAction::Injected { effect, .. } => Sort::Fault {
+    let mut seen = BTreeSet::new();
+    for event in &timeline.fault_events {
+        let (who, what) = (history.name_of(event.on.who), describe_fault(run, event));
+        if seen.insert((who.clone(), what.clone(), event.on.phase)) {
+            let kind = match event.action {
+                FaultAction::Injected { effect, .. } => RowKind::Fault {
                     lasts: matches!(effect, Effect::Hold | Effect::Lag | Effect::Crash),
                 },
-                FaultAction::Released | FaultAction::Restarted => Sort::Recovery,
+                FaultAction::Released | FaultAction::Restarted => RowKind::Recovery,
             };
-            let (at, by) = (mark.at, Some(mark.on.who));
-            let row = Row { at, by, who, what, sort, change: None, weight: u8::MAX };
-            rows.push(((mark.position, Rank::FaultEvent), row));
+            let (at, by) = (event.at, Some(event.on.who));
+            let row = Row { at, by, who, what, kind, change: None, weight: u8::MAX };
+            rows.push(((event.position, Rank::FaultEvent), row));
         }
     }
     rows.sort_by_key(|(place, _)| *place);
@@ -94,8 +94,8 @@ fn is_about(route: &Route, key: &Key) -> bool {
     route.resource == key.resource && route.name.as_ref().is_none_or(|name| *name == key.name)
 }
 
-/// A read, or a write that was refused. The changes tell of the other writes.
-fn tell(run: &Run, message: &Message) -> Option<String> {
+/// A read, or a write that was refused. The other writes are listed as changes.
+fn describe(run: &Run, message: &Message) -> Option<String> {
     let Message { who, route, body, code, .. } = message;
     let is_own_read = matches!(who, Who::Step { .. }) && !route.verb.writes();
     if route.resource.is_events() || *code == 0 || is_own_read {
@@ -119,7 +119,7 @@ fn tell(run: &Run, message: &Message) -> Option<String> {
 }
 
 fn state(meta: &Meta) -> String {
-    standing(meta.deleting(), &meta.finalizers)
+    existing_state(meta.deleting(), &meta.finalizers)
 }
 
 fn items(items: &[Head]) -> String {
@@ -135,15 +135,15 @@ fn label(run: &Run, route: &Route) -> String {
     run.catalog.address(route).unwrap_or_else(|| route.resource.to_string())
 }
 
-fn mark_text(run: &Run, FaultEvent { act, on, .. }: &FaultEvent) -> String {
+fn describe_fault(run: &Run, FaultEvent { action, on, .. }: &FaultEvent) -> String {
     let label = label(run, &on.route);
     let subject = match (on.who, on.route.verb) {
         (Who::BuiltIn(_), _) => format!("its step on {label}"),
         (_, Verb::See) => format!("an event of {label}"),
         (_, verb) => format!("its {verb} of {label}"),
     };
-    let FaultAction::Injected { effect, after, code } = *act else {
-        return match (act, on.route.verb) {
+    let FaultAction::Injected { effect, after, code } = *action else {
+        return match (action, on.route.verb) {
             (FaultAction::Restarted, _) => "starts again".to_owned(),
             (_, Verb::See) => format!("its watch catches up, from {subject}"),
             _ => format!("{subject} is released"),

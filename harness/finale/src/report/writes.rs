@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::rows::{Row, Sort};
+use super::rows::{Row, RowKind};
 use crate::{
     api::object::{Key, Object},
     history::{Call, Change, History, Who},
@@ -21,7 +21,7 @@ pub(super) fn row<'a>(
         by: call.map(|call| call.who),
         who: history.author_name(change, call),
         what: format!("{}: {}", change.object.label(), effect(change)),
-        sort: Sort::Write,
+        kind: RowKind::Write,
         change: Some(change),
         weight: write_weight(objects.contains(&change.object.key)),
     }
@@ -37,20 +37,20 @@ pub(super) fn rows<'a>(
     authors: &'a [Option<&'a Call>],
     objects: &BTreeSet<Key>,
 ) -> Vec<Row<'a>> {
-    let changes = telling(history, authors);
+    let changes = notable_changes(history, authors);
     let mut rows =
         Vec::from_iter(changes.map(|(change, call)| row(history, change, call, objects)));
-    rows.extend(refusals(history, objects));
+    rows.extend(rejected_writes(history, objects));
     rows.sort_by_key(|row| row.at);
     rows
 }
 
 /// The changes that are worth a row, with their authors.
-pub(super) fn telling<'a>(
+pub(super) fn notable_changes<'a>(
     history: &'a History,
     authors: &'a [Option<&'a Call>],
 ) -> impl Iterator<Item = (&'a Change, Option<&'a Call>)> {
-    history.changes.iter().zip(authors.iter().copied()).filter(|(change, call)| {
+    history.changes().iter().zip(authors.iter().copied()).filter(|(change, call)| {
         history.is_tracked(&change.object)
             && call.map_or(!is_bookkeeping(change), |call| call.who != Who::Harness)
     })
@@ -98,15 +98,15 @@ fn is_bookkeeping(change: &Change) -> bool {
 }
 
 /// The last of each distinct refused write. Conflicts are left out: they are how locking works.
-fn refusals<'a>(history: &History, objects: &BTreeSet<Key>) -> Vec<Row<'a>> {
+fn rejected_writes<'a>(history: &History, objects: &BTreeSet<Key>) -> Vec<Row<'a>> {
     let mut seen = BTreeSet::new();
     let refused = history
-        .calls
+        .calls()
         .iter()
         .rev()
         .filter(|call| call.route.verb.writes() && call.who != Who::Harness);
-    let rows = refused.filter_map(|Call { who, at, route, status, .. }| {
-        let status = status.as_ref().filter(|status| status.reason != "Conflict")?;
+    let rows = refused.filter_map(|call @ Call { who, at, route, .. }| {
+        let status = call.status().filter(|status| status.reason != "Conflict")?;
         let name = route.name.clone().unwrap_or_default();
         let key =
             Key { resource: route.resource.clone(), namespace: route.namespace.clone(), name };
@@ -120,7 +120,7 @@ fn refusals<'a>(history: &History, objects: &BTreeSet<Key>) -> Vec<Row<'a>> {
             by,
             who,
             what,
-            sort: Sort::Refused,
+            kind: RowKind::Refused,
             change: None,
             weight: write_weight(objects.contains(&key)),
         })

@@ -1,33 +1,36 @@
 //! Plays a plan against a backend.
+//!
+//! The [`Engine`] moves messages between the gate and the driver, and keeps the time. On top of it
+//! the scenario's steps and actors are `async` code, which talks to the server through a [`Client`]
+//! and waits for the cluster through a [`Settler`].
 
+mod activity;
 mod actor;
-mod apply;
-mod crd;
-mod discover;
-mod edit;
-mod evidence;
-mod expect;
-mod faults;
-mod feed;
+mod backoff;
+mod client;
+mod engine;
 pub(crate) mod job;
-mod owed;
-mod restore;
+mod readiness;
 mod script;
 mod settle;
-mod stage;
 mod steps;
-
-use std::collections::BTreeSet;
+mod supervisor;
+#[cfg(test)]
+mod tests;
 
 use finale_sys::isolation;
 
-use self::stage::Stage;
+use self::{
+    client::Client, engine::Engine, script::Progress, settle::Settler, steps::Context,
+    supervisor::Supervisor,
+};
 use crate::{
-    backend::Backend,
-    driver::{Driver, RealTime, VirtualTime, WallClock},
-    error::Failure,
-    history::Run,
-    plan::{Plan, Step, registry::EntryPoint},
+    backend::{Backend, Preexisting},
+    driver::Driver,
+    error::{ErrorKind, Failure},
+    gate::Gate,
+    history::{History, Participant, Run},
+    plan::{Plan, Step},
 };
 
 /// What sets one run of a plan apart from another.
@@ -36,7 +39,7 @@ pub(crate) struct Variation {
     pub seed: u64,
     /// Faults and releases, each to be played before the top-level step at this position.
     pub added: Vec<(usize, Step)>,
-    /// Events are best effort, so after an added error or crash none is owed.
+    /// Events are best effort, so after an added error or crash a missing one is no failure.
     pub may_lose_events: bool,
     /// Keeps a timeline and checkpoints.
     pub is_explored: bool,
@@ -49,59 +52,68 @@ impl Variation {
     }
 }
 
-/// Runs `work`, which plays `plan`, with seeded entropy and a virtual clock where it can have them.
-pub(crate) fn isolated<T: Send>(
-    plan: &Plan,
-    backend: &Backend,
-    seed: u64,
-    work: impl FnOnce() -> T + Send,
-) -> T {
-    match (backend, plan.program()) {
-        (Backend::Sim, None) => isolation::seeded(seed, work),
-        _ => work(),
+/// Call it inside [`Clock::enter`](crate::driver::Clock::enter). Fails only if the run could not
+/// begin.
+pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Result<Run, Failure> {
+    if let (Backend::Real(_), Some((party, place))) = (backend, plan.fault_on_control_plane()) {
+        let message = format!(
+            "only the simulator can order the steps of the {}; play this with --backend sim",
+            plan.name_of(party)
+        );
+        return Err(Failure::new(ErrorKind::Input, message).or_at(place));
     }
+    let (driver, preexisting) =
+        Driver::start(backend, plan, variation.seed, variation.needs_timeline(plan))?;
+    Ok(play_on(driver, preexisting, plan, variation))
 }
 
-/// Fails only if the run could not begin.
-pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Result<Run, Failure> {
-    let (driver, existing_crds): (Box<dyn Driver>, _) = match backend {
-        Backend::Sim => (simulated(plan, variation), BTreeSet::new()),
-        Backend::Real(real) => {
-            faults::check_for_real_backend(plan)?;
-            let (driver, existing_crds) = RealTime::start(real, plan)?;
-            (Box::new(driver), existing_crds)
-        }
-    };
-    let stage = Stage::new(plan, variation, driver, existing_crds);
-    let failure = stage.run(script::play(&stage)).err();
-    let (gate, mut driver) = (stage.gate.into_inner(), stage.driver.into_inner());
-    let quiet_for = driver.now() - gate.activity.last;
-    Ok(Run {
-        history: gate.history,
-        catalog: stage.catalog.into_inner(),
+fn play_on(driver: Driver, preexisting: Preexisting, plan: &Plan, variation: &Variation) -> Run {
+    let history = History::new(participants(plan), variation.needs_timeline(plan));
+    let engine = Engine::new(Gate::new(history, variation.traced), driver, Supervisor::new(plan));
+    let client = Client::new(&engine, plan.catalog.clone());
+    preexisting.kinds.into_iter().for_each(|kind| client.learn(kind));
+    let settler = Settler::new(plan, variation.seed, &client);
+    let context = Context::new(plan, variation, &client, &settler, preexisting.crds);
+    let mut progress = Progress::default();
+    let failure = engine.run(script::play(&context, &mut progress)).err();
+
+    let Progress { reached, checkpoints, timings, actors } = progress;
+    let (running, quiet_for) = (engine.supervisor().running().collect(), engine.quiet_for());
+    let (catalog, is_virtual_time) = (client.into_catalog(), engine.is_virtual_time());
+    let (gate, driver) = engine.finish();
+    let (history, faults, trace) = gate.finish();
+    Run {
+        history,
+        catalog,
         failure,
-        reached: stage.reached.get(),
-        open_holds: gate.faults.open_holds(),
-        faults: gate.faults.armed,
-        checkpoints: stage.checkpoints.into_inner(),
-        timings: stage.timings.into_inner(),
+        reached,
+        running,
+        actors,
+        open_holds: faults.open_holds(),
+        faults: faults.into_records(),
+        checkpoints,
+        timings,
+        is_virtual_time,
         quiet_for,
         teardown: driver.finish(),
-        notes: stage.notes.into_inner(),
-        trace: gate.trace.unwrap_or_default().0,
-    })
+        trace,
+    }
 }
 
-fn simulated(plan: &Plan, variation: &Variation) -> Box<dyn Driver> {
-    let (seed, gates_steps) = (variation.seed, variation.needs_timeline(plan));
-    let task = |entry| match entry {
-        EntryPoint::Task(task) => Some(task),
-        EntryPoint::Program(_) => None,
-    };
-    match plan.entry_points().into_iter().map(task).collect() {
-        Some(tasks) => Box::new(VirtualTime::new(seed, tasks, gates_steps)),
-        None => Box::new(WallClock::new(seed, plan.entry_points(), gates_steps)),
-    }
+fn participants(plan: &Plan) -> Vec<Participant> {
+    let controllers =
+        plan.controllers.iter().map(|named| (named.controller.finalizers.clone(), &named.account));
+    let actors = plan
+        .actors
+        .iter()
+        .map(|actor| (actor.finalizer.clone().map(|own| vec![own]), &actor.account));
+    let all = controllers.chain(actors).zip(plan.participants.clone());
+    all.map(|((finalizers, account), name)| Participant {
+        name,
+        finalizers,
+        account: account.clone(),
+    })
+    .collect()
 }
 
 /// Builds the process-wide tables before any run does, so that every run finds them the same.

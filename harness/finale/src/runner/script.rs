@@ -1,117 +1,139 @@
 //! A whole run, from an empty cluster to its end state.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use finale_sys::isolation;
 use futures::{FutureExt, future::select_all};
 
 use super::{
-    actor, apply, discover, expect, faults, settle,
-    stage::Stage,
-    steps::{self, Recent},
+    actor,
+    steps::{self, Context, Recent, apply, expect, faults},
 };
 use crate::{
     check::survivors,
     error::Failure,
-    history::{Checkpoint, StepTiming, Who},
-    plan::{Action, ExpectedErrors, KindSource, Step},
+    history::{ActorState, Checkpoint, StepTiming, Who},
+    plan::{Action, ExpectedErrors, Step},
 };
 
 /// A real server authorises from a cache, and nothing shows when that has the roles of `setup`.
 const RBAC_LAG: Duration = Duration::from_millis(300);
 
-pub(super) async fn play(stage: &Stage<'_>) -> Result<(), Failure> {
-    let plan = stage.plan;
-    prepare(stage).await?;
-    for participant in 0..plan.participants.len() {
-        stage.gate.borrow_mut().start(stage.now(), participant);
-    }
-    // Each is polled before those that ask whether it is at rest. Only the steps end without a failure.
-    let actors = plan.actors.iter().zip(plan.controllers.len()..);
-    let actors = actors.map(|(actor, index)| actor::play(stage, actor, index).boxed_local());
-    let others = [all_steps(stage).boxed_local(), faults::release_at_rest(stage).boxed_local()];
-    let parts = actors.chain(others);
-    select_all(parts).await.0
+/// How far the script has got. It outlives the script, which a failure can cut short.
+#[derive(Default)]
+pub(super) struct Progress {
+    pub reached: usize,
+    pub checkpoints: Vec<Checkpoint>,
+    pub timings: Vec<StepTiming>,
+    pub actors: BTreeMap<usize, ActorState>,
 }
 
-async fn prepare(stage: &Stage<'_>) -> Result<(), Failure> {
-    let plan = stage.plan;
-    if plan.kinds == KindSource::Discovered {
-        discover::learn_kinds(stage).await?;
-    }
-    apply::all(stage, Who::Harness, &plan.crds, &ExpectedErrors::None).await?;
+pub(super) async fn play(context: &Context<'_>, progress: &mut Progress) -> Result<(), Failure> {
+    let Context { plan, engine, .. } = context;
+    let Progress { reached, checkpoints, timings, actors } = progress;
+    let indexes = plan.controllers.len()..plan.participants.len();
+    actors.extend(indexes.map(|index| (index, ActorState::default())));
+    set_up(context).await?;
+    (0..plan.participants.len()).for_each(|participant| engine.start(participant));
+    let actors = plan.actors.iter().zip(actors);
+    let actors = actors
+        .map(|(actor, (index, state))| actor::play(context, actor, *index, state).boxed_local());
+    let steps = play_steps(context, reached, checkpoints, timings).boxed_local();
+    // Actors are polled first, so that they have acted before anything asks whether all is quiet.
+    // Only the steps can end without a failure.
+    select_all(actors.chain([steps, faults::release_on_quiet(context).boxed_local()])).await.0
+}
+
+async fn set_up(context: &Context<'_>) -> Result<(), Failure> {
+    let Context { plan, engine, client, .. } = context;
+    apply::all(context, Who::Harness, &plan.crds, &ExpectedErrors::None).await?;
     for (reference, place) in &plan.ignore {
-        let target = stage.target(reference).await.map_err(|failure| failure.or_at(place))?;
-        stage.gate.borrow_mut().history.ignored.push(target);
+        let target = client.target(reference).await.map_err(|failure| failure.or_at(place))?;
+        engine.history_mut().record_ignored(target);
     }
-    expect::set_endings_apart(stage).await?;
+    expect::record_undecided(context).await?;
     for invariant in &plan.checks.invariants {
         for object in invariant.with.iter().map(|(_, object)| object).chain([&invariant.object]) {
-            stage.target(object).await.map_err(|failure| failure.or_at(&invariant.place))?;
+            client.target(object).await.map_err(|failure| failure.or_at(&invariant.place))?;
         }
     }
-    apply::all(stage, Who::Setup, &plan.setup, &ExpectedErrors::None).await?;
-    let has_accounts = stage.history().participants.iter().any(|it| it.account.is_some());
-    if has_accounts && !stage.is_virtual {
-        stage.sleep(RBAC_LAG).await;
+    apply::all(context, Who::Setup, &plan.setup, &ExpectedErrors::None).await?;
+    let has_accounts = engine.history().participants().iter().any(|it| it.account.is_some());
+    if has_accounts && !engine.is_virtual_time() {
+        engine.sleep(RBAC_LAG).await;
     }
     Ok(())
 }
 
-async fn all_steps(stage: &Stage<'_>) -> Result<(), Failure> {
-    settle::settle(stage).await?;
-    let (mut begins_phase, mut is_at_rest) = (true, true);
-    let mut recent = Recent::new(stage);
-    for (position, step) in stage.plan.steps.iter().enumerate() {
-        added(stage, position, true).await?;
+async fn play_steps(
+    context: &Context<'_>,
+    reached: &mut usize,
+    checkpoints: &mut Vec<Checkpoint>,
+    timings: &mut Vec<StepTiming>,
+) -> Result<(), Failure> {
+    let Context { plan, engine, settler, .. } = context;
+    settler.settle().await?;
+    let (mut begins_phase, mut is_settled) = (true, true);
+    let mut recent = Recent::new(engine);
+    for (position, step) in plan.steps.iter().enumerate() {
+        play_added(context, position, is_release).await?;
         if begins_phase {
-            stage.gate.borrow_mut().phase = Some(position);
-            stage.phase_began.set(stage.now());
+            settler.begin_phase(position);
         }
-        added(stage, position, false).await?;
+        play_added(context, position, |step| !is_release(step)).await?;
         if !step.is_about_faults() {
-            if is_at_rest && stage.variation.is_explored {
-                checkpoint(stage);
+            if is_settled && context.variation.is_explored {
+                checkpoints.push(checkpoint(context));
             }
-            is_at_rest = step.settles;
+            is_settled = step.settles;
         }
-        stage.reached.set(position);
-        timed(stage, step, recent.before(stage, step)).await?;
+        *reached = position;
+        timings.push(timed(context, step, recent.before(engine, step)).await?);
         if step.settles {
-            recent = Recent::new(stage);
+            recent = Recent::new(engine);
         }
         begins_phase = step.settles;
     }
-    settle::settle(stage).await?;
-    added(stage, stage.plan.steps.len(), true).await?;
-    expect::one_ending(stage).await
+    settler.settle().await?;
+    play_added(context, plan.steps.len(), is_release).await?;
+    expect::one_ending(context).await
 }
 
-async fn timed(stage: &Stage<'_>, step: &Step, since: usize) -> Result<(), Failure> {
-    let (began, first) = (isolation::stopwatch(), stage.history().changes.len());
-    steps::top_level(stage, step, since).await?;
+async fn timed(context: &Context<'_>, step: &Step, since: usize) -> Result<StepTiming, Failure> {
+    let engine = context.engine;
+    let (began, first) = (isolation::stopwatch(), engine.history().changes().len());
+    steps::top_level(context, step, since).await?;
     let mut took = isolation::stopwatch() - began;
-    if !stage.is_virtual && step.settles {
-        took = took.saturating_sub(stage.now().saturating_sub(stage.gate.borrow().activity.last));
+    if !engine.is_virtual_time() && step.settles {
+        took = took.saturating_sub(engine.quiet_for());
     }
-    let changes = first..stage.history().changes.len();
-    stage.timings.borrow_mut().push(StepTiming { line: step.place.line, took, changes });
-    Ok(())
+    Ok(StepTiming { line: step.place.line, took, changes: first..engine.history().changes().len() })
 }
 
-/// Plays the releases, or the faults, that the variation adds before a step.
-async fn added(stage: &Stage<'_>, position: usize, releases: bool) -> Result<(), Failure> {
-    for (_, step) in stage.variation.added.iter().filter(|(before, _)| *before == position) {
-        if matches!(step.action, Action::Release(_)) == releases {
-            steps::top_level(stage, step, 0).await?;
+fn is_release(step: &Step) -> bool {
+    matches!(step.action, Action::Release(_))
+}
+
+/// Plays some of the steps that the variation adds before the step at `position`.
+async fn play_added(
+    context: &Context<'_>,
+    position: usize,
+    is_chosen: fn(&Step) -> bool,
+) -> Result<(), Failure> {
+    for (before, step) in &context.variation.added {
+        if *before == position && is_chosen(step) {
+            steps::top_level(context, step, 0).await?;
         }
     }
     Ok(())
 }
 
-fn checkpoint(stage: &Stage<'_>) {
-    let gate = stage.gate.borrow();
-    let is_compared = gate.faults.open_holds() > 0 || stage.variation.added.is_empty();
-    let state = if is_compared { survivors::digest(&gate.history) } else { 0 };
-    stage.checkpoints.borrow_mut().push(Checkpoint { state, open_holds: gate.faults.open_holds() });
+fn checkpoint(context: &Context<'_>) -> Checkpoint {
+    let gate = context.engine.gate();
+    let open_holds = gate.faults().open_holds();
+    let is_compared = open_holds > 0 || context.variation.added.is_empty();
+    Checkpoint {
+        state: if is_compared { survivors::digest(gate.history()) } else { 0 },
+        open_holds,
+    }
 }

@@ -44,6 +44,8 @@ pub(crate) enum CelError {
     OperandType,
     #[error(transparent)]
     Execute(ExecutionError),
+    #[error("{}", crate::util::needs_feature!("a URL function", "cel-url"))]
+    UrlFunction,
     #[error("it cannot be evaluated")]
     Panicked,
     #[error("it gives {actual}, {wanted}")]
@@ -70,7 +72,7 @@ impl Expression {
             let program = Program::compile(text).map_err(|errors| {
                 syntax(errors.errors.first().map(|error| error.msg.clone()).unwrap_or_default())
             })?;
-            strict(program.expression().clone(), 0).ok_or_else(|| CelError::TooDeep(text.into()))
+            strict(program.expression().clone(), text, 0)
         };
         // The parser's frames are large, and it panics on some malformed input.
         let tree = std::thread::scope(|scope| {
@@ -134,16 +136,16 @@ fn wrong_type(value: &Cel, wanted: &'static str) -> CelError {
 }
 
 /// Rewrites each `a.b` as `a["b"]`. Where `a` is not a map, the interpreter evaluates the first to
-/// `false`, which would hide a mistake, and the second to an error. `None` if the tree is too deep.
-fn strict(mut tree: IdedExpr, depth: usize) -> Option<IdedExpr> {
+/// `false`, which would hide a mistake, and the second to an error.
+fn strict(mut tree: IdedExpr, text: &str, depth: usize) -> Result<IdedExpr> {
     if depth > MAX_DEPTH {
-        return None;
+        return Err(CelError::TooDeep(text.to_owned()));
     }
     if let Expr::Call(call) = &tree.expr
         && matches!(call.func_name.as_str(), "url" | "isURL")
         && !cfg!(feature = "cel-url")
     {
-        return Err(crate::util::needs_feature!("a URL function", "cel-url").into());
+        return Err(CelError::UrlFunction);
     }
     let children = match &mut tree.expr {
         Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
@@ -161,7 +163,7 @@ fn strict(mut tree: IdedExpr, depth: usize) -> Option<IdedExpr> {
         _ => Vec::new(),
     };
     for child in children {
-        *child = strict(std::mem::take(child), depth + 1)?;
+        *child = strict(std::mem::take(child), text, depth + 1)?;
     }
     if let Expr::Select(select) = &mut tree.expr
         && !select.test
@@ -171,7 +173,7 @@ fn strict(mut tree: IdedExpr, depth: usize) -> Option<IdedExpr> {
             vec![std::mem::take(&mut *select.operand), IdedExpr { id: tree.id, expr: field }];
         tree.expr = Expr::Call(CallExpr { func_name: INDEX.to_owned(), target: None, args });
     }
-    Some(tree)
+    Ok(tree)
 }
 
 /// Through serde a positive number would become a `uint`, which CEL will not mix with `int`.

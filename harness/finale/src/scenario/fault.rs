@@ -29,7 +29,7 @@ pub(crate) struct Address {
     pub nth: Option<NonZeroU32>,
 }
 
-/// Which side of a request a fault strikes.
+/// When a fault applies to a request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Side {

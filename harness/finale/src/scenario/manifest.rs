@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::{export, find, shapes::At};
 use crate::{
     api::object::split_api_version,
-    input::{InputError, Place, Source},
+    input::{InputError, InvalidInput, Place, Source},
     util::spelling,
 };
 
@@ -125,31 +125,38 @@ fn missing(path: &str, object: &Value) -> String {
     }
 }
 
-pub(crate) fn check_metadata_keys(metadata: &Value) -> Result<(), String> {
-    let stranger = keys(metadata).find(|key| !METADATA.contains(&key.as_str()));
-    stranger.map_or(Ok(()), |key| Err(spelling::unknown("key of metadata", key, &METADATA)))
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum MetadataError {
+    #[error("{}", spelling::unknown("key of metadata", .0, &METADATA))]
+    UnknownKey(String),
+    #[error("metadata.{0} reads as {1}, not as text; quote it")]
+    NotText(&'static str, Value),
+    #[error("metadata.{0} must be a list")]
+    NotAList(&'static str),
+    #[error("an object needs `metadata.name`")]
+    NoName,
+}
+
+impl InvalidInput for MetadataError {}
+
+pub(crate) fn check_metadata_keys(metadata: &Value) -> Result<(), MetadataError> {
+    let unknown = keys(metadata).find(|key| !METADATA.contains(&key.as_str()));
+    unknown.map_or(Ok(()), |key| Err(MetadataError::UnknownKey(key.clone())))
 }
 
 /// Checks the fields that deletion depends on. The rest is for the server to judge.
-fn check_metadata(metadata: &Value) -> Result<(), String> {
+fn check_metadata(metadata: &Value) -> Result<(), MetadataError> {
     check_metadata_keys(metadata)?;
     for field in ["name", "generateName", "namespace"] {
         if !matches!(metadata[field], Value::Null | Value::String(_)) {
-            return Err(format!(
-                "metadata.{field} reads as {}, not as text; quote it",
-                metadata[field]
-            ));
+            return Err(MetadataError::NotText(field, metadata[field].clone()));
         }
     }
     for field in ["finalizers", "ownerReferences"] {
         if !matches!(metadata[field], Value::Null | Value::Array(_)) {
-            return Err(format!("metadata.{field} must be a list"));
+            return Err(MetadataError::NotAList(field));
         }
     }
     let named = |field: &str| metadata[field].as_str().is_some_and(|name| !name.is_empty());
-    if named("name") || named("generateName") {
-        Ok(())
-    } else {
-        Err("an object needs `metadata.name`".to_owned())
-    }
+    if named("name") || named("generateName") { Ok(()) } else { Err(MetadataError::NoName) }
 }

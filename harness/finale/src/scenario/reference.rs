@@ -2,14 +2,13 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use kube::core::{Selector, SelectorExt};
+use finale_api::selector::LabelSelector;
 
 use crate::{
     api::{
         catalog::{Catalog, Kind, KindError},
         object::{Key, Object},
         route::Route,
-        selector,
     },
     input::InvalidInput,
 };
@@ -22,7 +21,7 @@ pub(crate) enum ReferenceError {
     Template(String),
     #[error("in `{0}`, the only wildcard is `*`")]
     Wildcard(String),
-    #[error("{0}")]
+    #[error("`{0}` is not a label selector such as `a=b,c!=d,e in (f,g),h,!i,j>1`")]
     Selector(String),
     #[error(transparent)]
     Kind(#[from] KindError),
@@ -41,7 +40,7 @@ pub(crate) struct Reference {
     pub kind: String,
     namespace: Option<String>,
     name: String,
-    selector: Option<Selector>,
+    selector: Option<LabelSelector>,
 }
 
 impl FromStr for Reference {
@@ -50,7 +49,8 @@ impl FromStr for Reference {
     fn from_str(text: &str) -> Result<Self, ReferenceError> {
         let (path, selector) = match text.split_once(" where ") {
             Some((path, selector)) => {
-                (path, Some(selector::parse(selector).map_err(ReferenceError::Selector)?))
+                let malformed = |_| ReferenceError::Selector(selector.to_owned());
+                (path, Some(LabelSelector::parse_lenient(selector).map_err(malformed)?))
             }
             None => (text, None),
         };
@@ -123,7 +123,7 @@ impl fmt::Display for Reference {
 pub(crate) struct Target {
     pub kind: Arc<Kind>,
     pattern: Key,
-    selector: Option<Selector>,
+    selector: Option<LabelSelector>,
 }
 
 impl Target {
@@ -135,17 +135,20 @@ impl Target {
     }
 
     /// The namespace of its objects, unless it is a wildcard.
-    pub fn matches_keypace(&self) -> Option<&str> {
+    pub fn namespace(&self) -> Option<&str> {
         self.pattern.namespace.as_deref().filter(|name| !name.contains('*'))
     }
 
     pub fn includes(&self, object: &Object) -> bool {
         self.matches_key(&object.key)
-            && self.selector.as_ref().is_none_or(|selector| selector.matches(&object.meta.labels))
+            && self
+                .selector
+                .as_ref()
+                .is_none_or(|selector| selector.matches_map(&object.meta.labels))
     }
 
     /// Whether the key matches. The label selector is ignored.
-    pub fn names(&self, key: &Key) -> bool {
+    pub fn matches_key(&self, key: &Key) -> bool {
         key.resource == self.pattern.resource
             && self.matches_path(key.namespace.as_ref(), Some(&key.name))
     }

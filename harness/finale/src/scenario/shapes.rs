@@ -7,7 +7,7 @@ use std::{borrow::Cow, fmt, marker::PhantomData, time::Duration};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize, Deserializer, Serialize, Serializer,
     de::{
         self, IntoDeserializer, MapAccess, SeqAccess, Visitor,
         value::{MapAccessDeserializer, SeqAccessDeserializer},
@@ -16,9 +16,11 @@ use serde::{
 use serde_saphyr::Spanned;
 
 /// A value and the line that it starts on.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(transparent)]
 pub(crate) struct At<T> {
     pub value: T,
+    #[serde(skip)]
     pub line: usize,
 }
 
@@ -43,8 +45,9 @@ impl<T: JsonSchema> JsonSchema for At<T> {
     }
 }
 
-#[derive(Debug, JsonSchema)]
-#[schemars(untagged, inline)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
 pub(crate) enum OneOrMany<T> {
     One(T),
     Many(Vec<At<T>>),
@@ -60,8 +63,9 @@ impl<T> At<OneOrMany<T>> {
     }
 }
 
-#[derive(Debug, JsonSchema)]
-#[schemars(untagged, inline)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
 pub(crate) enum TextOr<T, Text = String> {
     Text(Text),
     Other(T),
@@ -149,20 +153,38 @@ pub(super) fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     T::deserialize(input).map(Some)
 }
 
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// A length of time.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct HumanDuration(pub Duration);
 
-impl TryFrom<String> for HumanDuration {
-    type Error = String;
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum DurationError {
+    #[error("`{0}` is longer than the limit of 30 days")]
+    TooLong(String),
+    #[error("`{0}` is not a length of time such as 500ms, 30s or 1h30m")]
+    Malformed(String),
+}
 
-    fn try_from(text: String) -> Result<Self, String> {
+impl Serialize for HumanDuration {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&humantime::format_duration(self.0).to_string().replace(' ', ""))
+    }
+}
+
+impl TryFrom<String> for HumanDuration {
+    type Error = DurationError;
+
+    fn try_from(text: String) -> Result<Self, DurationError> {
         const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
         match humantime::parse_duration(&text) {
             Ok(span) if span <= LONGEST => Ok(Self(span)),
-            Ok(_) => Err(format!("`{text}` is longer than the limit of 30 days")),
-            Err(_) => Err(format!("`{text}` is not a length of time such as 500ms, 30s or 1h30m")),
+            Ok(_) => Err(DurationError::TooLong(text)),
+            Err(_) => Err(DurationError::Malformed(text)),
         }
     }
 }

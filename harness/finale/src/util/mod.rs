@@ -2,6 +2,7 @@
 
 pub(crate) mod digest;
 pub(crate) mod panics;
+pub(crate) mod runtime;
 pub(crate) mod spelling;
 
 /// The error message for something that this build leaves out.

@@ -1,43 +1,42 @@
-//! Admission: the default plugins, and webhooks whose backend is missing.
+//! Admission: the default plugins, and webhooks.
 
-mod backend;
+mod endpoint;
 mod plugins;
+mod review;
 mod webhooks;
 
+use finale_api::webhook::Operation;
 use serde_json::{Value, json};
 
-pub use backend::{Backend, Unreachable};
 pub use plugins::run_update_plugins;
 pub use webhooks::Webhooks;
 
 use crate::catalog::{self, NAMESPACES};
-use crate::registry::{Call, Server};
-use crate::status::{Failure, Result};
+use crate::registry::{Call, DeleteOptions, Server};
+use crate::status::{Result, Status};
 use crate::store::Key;
 
-#[derive(Clone, Copy)]
-pub enum Operation {
-    Create,
-    Update,
-    Delete,
-}
-
-/// A write that is up for admission.
+/// A write that is being admitted.
 pub struct Attempt<'a> {
     call: &'a Call<'a>,
     operation: Operation,
     new: Option<&'a Value>,
     old: Option<&'a Value>,
+    delete_options: Option<&'a DeleteOptions>,
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(
-        call: &'a Call<'a>,
-        operation: Operation,
-        new: Option<&'a Value>,
-        old: Option<&'a Value>,
-    ) -> Self {
-        Self { call, operation, new, old }
+    pub fn create(call: &'a Call<'a>, new: &'a Value) -> Self {
+        Self { call, operation: Operation::Create, new: Some(new), old: None, delete_options: None }
+    }
+
+    pub fn update(call: &'a Call<'a>, new: &'a Value, old: &'a Value) -> Self {
+        Self { operation: Operation::Update, old: Some(old), ..Self::create(call, new) }
+    }
+
+    pub fn delete(call: &'a Call<'a>, old: &'a Value, options: &'a DeleteOptions) -> Self {
+        let delete_options = Some(options);
+        Self { call, operation: Operation::Delete, new: None, old: Some(old), delete_options }
     }
 }
 
@@ -49,7 +48,7 @@ impl Server {
         }
         match self.store.get(NAMESPACES, &Key::new("", call.namespace)) {
             Some(namespace) => Ok(namespace.deleting),
-            None => Err(Failure::not_found(catalog::builtin(NAMESPACES), call.namespace)),
+            None => Err(Status::not_found(catalog::builtin(NAMESPACES), call.namespace)),
         }
     }
 
@@ -62,7 +61,7 @@ impl Server {
         let why = format_args!(
             "unable to create new content in namespace {namespace} because it is being terminated"
         );
-        Err(Failure::forbidden(call.resource, name, why).with_cause(json!({
+        Err(Status::forbidden(call.resource, name, why).with_cause(json!({
             "reason": "NamespaceTerminating",
             "message": format!("namespace {namespace} is being terminated"),
             "field": "metadata.namespace",
@@ -78,7 +77,7 @@ impl Server {
             .is_some_and(|definition| definition.state.terminating)
         {
             let why = "create not allowed while custom resource definition is terminating";
-            return Err(Failure::forbidden(resource, call.name, why));
+            return Err(Status::forbidden(resource, call.name, why));
         }
         let name = match call.name {
             "" => object["metadata"]["generateName"].as_str().unwrap_or("Unknown"),
@@ -86,6 +85,6 @@ impl Server {
         };
         self.require_open_namespace(call, name)?;
         self.run_plugins(call, object)?;
-        self.run_mutating(&Attempt::new(call, Operation::Create, Some(object), None))
+        self.run_mutating(&Attempt::create(call, object))
     }
 }

@@ -1,11 +1,11 @@
 //! The default admission plugins that change objects.
 
+use finale_api::json::Json;
 use serde_json::{Value, json};
 
 use crate::catalog::{LIMIT_RANGES, NAMESPACES, PRIORITY_CLASSES, STORAGE_CLASSES};
-use crate::json::Json;
 use crate::registry::{Call, Server};
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::{Key, Span};
 
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
@@ -50,7 +50,7 @@ impl Server {
         if matches!(kind, "Pod" | "PersistentVolumeClaim")
             && self.store.scan(LIMIT_RANGES, Span::namespace(call.namespace)).next().is_some()
         {
-            return Err(Failure::unmodelled("the enforcement of LimitRanges"));
+            return Err(Status::unmodelled("the enforcement of LimitRanges"));
         }
         match kind {
             "Pod" => {
@@ -58,7 +58,7 @@ impl Server {
                 let level = namespace
                     .and_then(|namespace| namespace.label("pod-security.kubernetes.io/enforce"));
                 if level.is_some_and(|level| level != "privileged") {
-                    return Err(Failure::unmodelled("Pod Security admission"));
+                    return Err(Status::unmodelled("Pod Security admission"));
                 }
                 add_default_tolerations(&mut object["spec"]);
                 self.set_priority(call, &mut object["spec"])?;
@@ -89,7 +89,7 @@ impl Server {
             "system-cluster-critical" => json!({"value": 2_000_000_000}),
             "system-node-critical" => json!({"value": 2_000_001_000}),
             name => classes.find(|class| class["metadata"]["name"] == name).ok_or_else(|| {
-                Failure::forbidden(
+                Status::forbidden(
                     call.resource,
                     call.name,
                     format_args!("no PriorityClass with name {name} was found"),

@@ -1,26 +1,40 @@
 //! From a request's body to an object that the registry can take.
 
+use finale_api::json::Json;
 use serde_json::Value;
 
 use super::options::UnknownFields;
 use super::{PROTOBUF, Request};
 use crate::catalog::Resource;
-use crate::json::Json;
 use crate::registry::{Call, Server};
-use crate::schema::Schema;
-use crate::status::{Failure, Result};
+use crate::schema::{Schema, TypeError};
+use crate::status::{Result, Status};
 use crate::wire;
 
-pub fn unsupported_media_type(accepted: &str) -> Failure {
+/// Why an object does not decode into its kind. The status code depends on the request's verb.
+#[derive(Debug, thiserror::Error)]
+pub enum DecodeError {
+    #[error("the result is not an object")]
+    NotAnObject,
+    #[error("Object '{0}' is missing")]
+    MissingType(&'static str),
+    #[error("no kind {kind} is registered for version {version}")]
+    UnknownKind { kind: String, version: String },
+    #[error(transparent)]
+    FieldType(#[from] TypeError),
+    #[error("strict decoding error: {}", .0.join(", "))]
+    UnknownFields(Vec<String>),
+}
+
+pub fn unsupported_media_type(accepted: &str) -> Status {
     let message = format!(
         "the body of the request was in an unknown format - accepted media types include: {accepted}"
     );
-    Failure::new(415, "UnsupportedMediaType", message)
+    Status::new(415, "UnsupportedMediaType", message)
 }
 
-pub fn parse_yaml(body: &[u8]) -> Result<Value, String> {
-    serde_json::from_slice(body)
-        .or_else(|_| serde_saphyr::from_slice(body).map_err(|error| error.to_string()))
+pub fn parse_yaml(body: &[u8]) -> Result<Value, serde_saphyr::Error> {
+    serde_json::from_slice(body).or_else(|_| serde_saphyr::from_slice(body))
 }
 
 /// Parses the body of a POST, a PUT or a DELETE.
@@ -28,7 +42,7 @@ pub fn parse_body(request: &Request, resource: &Resource) -> Result<Value> {
     let parsed = match request.content_type {
         "" | "application/json" => serde_json::from_slice(request.body)
             .map_err(|error| format!("json parse error: {error}")),
-        "application/yaml" => parse_yaml(request.body),
+        "application/yaml" => parse_yaml(request.body).map_err(|error| error.to_string()),
         PROTOBUF if resource.custom.is_none() => {
             wire::decode_protobuf(request.body).map_err(|error| error.to_string())
         }
@@ -42,7 +56,7 @@ pub fn parse_body(request: &Request, resource: &Resource) -> Result<Value> {
         if value.is_object() { Ok(value) } else { Err("the body is not an object".into()) }
     });
     object.map_err(|why| {
-        Failure::bad_request(format!(
+        Status::bad_request(format!(
             "the object provided is unrecognized (must be of type {}): {why}",
             resource.kind
         ))
@@ -57,17 +71,17 @@ pub fn place(call: &Call, object: &mut Value, named: bool) -> Result<()> {
     } else if metadata["namespace"].text().is_empty() {
         metadata["namespace"] = call.namespace.into();
     } else if metadata["namespace"] != call.namespace {
-        return Err(Failure::bad_request(
+        return Err(Status::bad_request(
             "the namespace of the provided object does not match the namespace sent on the request",
         ));
     }
     match metadata["name"].text() {
         name if !named || name == call.name => Ok(()),
-        "" => Err(Failure::bad_request(format!(
+        "" => Err(Status::bad_request(format!(
             "the name of the object ({} based on URL) was undeterminable: name must be provided",
             call.name
         ))),
-        name => Err(Failure::bad_request(format!(
+        name => Err(Status::bad_request(format!(
             "the name of the object ({name}) does not match the name on the URL ({})",
             call.name
         ))),
@@ -81,7 +95,7 @@ impl Server {
         resource: &Resource,
         object: &mut Value,
         unknown_fields: UnknownFields,
-    ) -> Result<(), String> {
+    ) -> Result<(), DecodeError> {
         self.decode_with(Schema::prune, resource, object, unknown_fields)
     }
 
@@ -91,38 +105,38 @@ impl Server {
         resource: &Resource,
         object: &mut Value,
         unknown_fields: UnknownFields,
-    ) -> Result<(), String> {
+    ) -> Result<(), DecodeError> {
         if !object.is_object() {
-            return Err("the result is not an object".into());
+            return Err(DecodeError::NotAnObject);
         }
         for (key, label, expected) in
             [("kind", "Kind", &resource.kind), ("apiVersion", "apiVersion", &resource.api_version)]
         {
             match object[key].text() {
                 "" if resource.custom.is_some() => {
-                    return Err(format!("Object '{label}' is missing"));
+                    return Err(DecodeError::MissingType(label));
                 }
                 "" => object[key] = expected.as_str().into(),
                 given if given == expected || resource.custom.is_some() => {}
                 _ => {
-                    return Err(format!(
-                        "no kind {} is registered for version {}",
-                        object["kind"], object["apiVersion"]
-                    ));
+                    return Err(DecodeError::UnknownKind {
+                        kind: object["kind"].to_string(),
+                        version: object["apiVersion"].to_string(),
+                    });
                 }
             }
         }
         let schema = resource.schema();
-        schema.check_types(object).map_err(|error| error.to_string())?;
+        schema.check_types(object)?;
         let complaints =
             prune(schema, object).into_iter().map(|path| format!("unknown field {path:?}"));
         match unknown_fields {
             UnknownFields::Ignore => {}
             UnknownFields::Warn => complaints.for_each(|complaint| self.warn(complaint)),
-            UnknownFields::Refuse => {
+            UnknownFields::Strict => {
                 let complaints: Vec<_> = complaints.collect();
                 if !complaints.is_empty() {
-                    return Err(format!("strict decoding error: {}", complaints.join(", ")));
+                    return Err(DecodeError::UnknownFields(complaints));
                 }
             }
         }
@@ -161,13 +175,13 @@ impl Server {
         let mut object = parse_body(request, resource)?;
         self.decode(resource, &mut object, unknown_fields).map_err(|why| {
             let kind = object["kind"].as_str().unwrap_or(&resource.kind);
-            Failure::bad_request(format!(
+            Status::bad_request(format!(
                 "{kind} in version {:?} cannot be handled as a {}: {why}",
                 resource.version, resource.kind
             ))
         })?;
         if object["apiVersion"] != resource.api_version {
-            return Err(Failure::bad_request(format!(
+            return Err(Status::bad_request(format!(
                 "the API version in the data ({}) does not match the expected API version ({})",
                 object["apiVersion"].text(),
                 resource.api_version

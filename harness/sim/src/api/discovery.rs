@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use finale_api::json::Json;
 use serde_json::{Value, json};
 
 use crate::catalog::{BUILTINS, Catalog, NAMESPACES, Resource, api_version, version_rank};
-use crate::json::Json;
 use crate::wire;
 
 const ALL_VERBS: &[&str] =

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use finale_api::json::{self, Json};
 use serde_json::Value;
 
 use crate::catalog::Resource;
-use crate::json::{self, Json};
 use crate::registry::Page;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::Object;
 use crate::wire;
 
@@ -45,8 +45,8 @@ impl<'a> MediaRange<'a> {
     }
 }
 
-fn not_acceptable(message: impl Into<String>) -> Failure {
-    Failure::new(406, "NotAcceptable", message)
+fn not_acceptable(message: impl Into<String>) -> Status {
+    Status::new(406, "NotAcceptable", message)
 }
 
 fn write_metadata_only(out: &mut Vec<u8>, object: &Object) {
@@ -75,7 +75,7 @@ impl Format {
                 range.target().1 == "v1beta1" || matches!(range.media_type(), "application/yaml" | super::PROTOBUF)
             };
             match MediaRange::list(accept).find(real_server_could) {
-                Some(range) => Failure::unmodelled(format_args!("replies in {}", range.0.trim())),
+                Some(range) => Status::unmodelled(format_args!("replies in {}", range.0.trim())),
                 None => not_acceptable(
                     "only the following media types are accepted: application/json, application/yaml, \
                      application/vnd.kubernetes.protobuf",
@@ -179,5 +179,5 @@ fn table_options<'a>(
 }
 
 fn table(options: &wire::TableOptions, objects: &[Value], metadata: Value) -> Result<Value> {
-    wire::table(options, objects, metadata).map_err(|error| Failure::bad_request(error.to_string()))
+    wire::table(options, objects, metadata).map_err(|error| Status::bad_request(error.to_string()))
 }

@@ -2,10 +2,11 @@
 //!
 //! An absent key reads as null, `replace` may add a key, and a negative index counts from the end.
 
+use finale_api::json::Json;
 use serde_json::Value;
 
-use crate::json::{Json, check_depth};
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
+use crate::store::check_depth;
 
 const OPERATIONS_LIMIT: usize = 10_000;
 /// Keeps a patch that copies a value into itself again and again from filling memory.
@@ -18,7 +19,7 @@ pub fn apply(document: &mut Value, patch: &Value) -> Result<()> {
         operation.is_object() && ["op", "path", "from"].iter().all(|key| is_text(&operation[key]))
     };
     if !(patch.is_array() || patch.is_null()) || !operations.iter().all(decodes) {
-        return Err(Failure::bad_request(
+        return Err(Status::bad_request(
             "error decoding patch: json: cannot unmarshal the body into a list of operations",
         ));
     }
@@ -27,7 +28,7 @@ pub fn apply(document: &mut Value, patch: &Value) -> Result<()> {
             "Request entity too large: The allowed maximum operations in a JSON patch is {OPERATIONS_LIMIT}, got {}",
             operations.len()
         );
-        return Err(Failure::new(413, "RequestEntityTooLarge", message));
+        return Err(Status::new(413, "RequestEntityTooLarge", message));
     }
     let mut copied = 0;
     for operation in operations {
@@ -35,7 +36,7 @@ pub fn apply(document: &mut Value, patch: &Value) -> Result<()> {
         for placed in source.into_iter().chain([&operation["value"]]) {
             check_depth(placed, operation["path"].text().matches('/').count())?;
         }
-        perform(document, operation, &mut copied).ok_or_else(Failure::unprocessable)?;
+        perform(document, operation, &mut copied).ok_or_else(Status::unprocessable)?;
     }
     Ok(())
 }

@@ -11,22 +11,25 @@ mod rbac;
 mod read;
 mod route;
 mod scale;
+mod suspend;
 mod write;
 
+use std::mem;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use finale_api::query::Query;
+use finale_api::route::with_segments;
 use http::header::{ACCEPT, CONTENT_TYPE, HeaderName, USER_AGENT, WARNING};
 use http::{HeaderValue, Method, Response, StatusCode};
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 pub use format::Format;
-use options::Query;
 
+use crate::callout::{Callout, Progress};
 use crate::catalog::Resource;
 use crate::registry::{Page, Server};
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::Object;
 use crate::watch::Subscription;
 
@@ -56,14 +59,14 @@ impl Request<'_> {
 }
 
 /// A handler's result, before it is put in the format that the client asked for.
-enum Answer {
+enum Payload {
     Object(u16, Arc<Object>),
     List(Page),
     Json(u16, Value),
     Watch(Box<Subscription>),
 }
 
-impl Answer {
+impl Payload {
     fn render(self, resource: &Resource, format: &Format, server: &Server) -> Result<Outcome> {
         // Only tables show ages.
         let now =
@@ -96,21 +99,31 @@ impl Outcome {
 pub enum Served {
     Complete(Response<Bytes>),
     Watch(Box<Subscription>),
+    Callout(Box<Callout>),
 }
 
 impl Server {
-    pub fn serve(&mut self, request: &http::Request<Bytes>) -> Served {
-        self.warnings.clear();
-        let (code, content_type, body) = match self.try_serve(request) {
+    /// Serves a new request, or replays one that was suspended.
+    pub fn serve(&mut self, request: http::Request<Bytes>, progress: Progress) -> Served {
+        let now = mem::replace(&mut self.now, progress.started);
+        self.progress = progress;
+        let outcome = self.try_serve(&request);
+        self.now = now;
+        let progress = mem::take(&mut self.progress);
+        let (code, content_type, body) = match outcome {
+            Err(Status { question: Some(question), .. }) => {
+                return Served::Callout(Box::new(self.suspend(request, progress, *question)));
+            }
             Ok(Outcome::Watch(subscription)) => return Served::Watch(subscription),
             Ok(Outcome::Body { code, content_type, body }) => (code, content_type, body),
-            Err(failure) => (failure.code, JSON, failure.to_status().to_string().into()),
+            Err(error) => (error.code, JSON, error.to_json().to_string().into()),
         };
         let mut response = Response::new(body);
-        *response.status_mut() = StatusCode::from_u16(code).expect("status codes are constants");
+        *response.status_mut() =
+            StatusCode::from_u16(code).expect("status codes have three digits");
         let headers = response.headers_mut();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-        for warning in self.warnings.drain(..) {
+        for warning in progress.warnings {
             // As on a real server, a warning that cannot be a header is dropped.
             if let Ok(value) = HeaderValue::try_from(format!("299 - {warning:?}")) {
                 headers.append(WARNING, value);
@@ -122,7 +135,7 @@ impl Server {
     fn try_serve(&mut self, request: &http::Request<Bytes>) -> Result<Outcome> {
         let account = rbac::Account::impersonated(request.headers())?;
         if request.body().len() > BODY_LIMIT {
-            return Err(Failure::new(
+            return Err(Status::new(
                 413,
                 "RequestEntityTooLarge",
                 format!("Request entity too large: limit is {BODY_LIMIT}"),
@@ -133,17 +146,17 @@ impl Server {
         };
         let parts = Request {
             method: request.method(),
-            query: Query::parse(request.uri().query().unwrap_or_default()),
+            query: Query::of(request.uri()),
             accept: header(ACCEPT),
             content_type: header(CONTENT_TYPE).split(';').next().unwrap_or_default().trim(),
             user_agent: header(USER_AGENT),
             body: request.body(),
         };
-        let path = percent_decode_str(request.uri().path()).decode_utf8_lossy();
-        let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
-        if let Some(account) = account {
-            self.authorize(&parts, account, &segments)?;
-        }
-        self.route(&parts, &segments)
+        with_segments(request.uri(), |path| {
+            if let Some(account) = account {
+                self.authorize(&parts, account, path)?;
+            }
+            self.route(&parts, path)
+        })
     }
 }

@@ -1,22 +1,19 @@
-//! The query string, and the options that it or a DELETE's body carries.
+//! The options of a request, from its query string or from a DELETE's body.
 
-use std::borrow::Cow;
-
+use finale_api::json::Json;
 use serde_json::Value;
 
-use crate::json::Json;
+use super::Request;
 use crate::registry::{DeleteOptions, Propagation};
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::validation::Report;
-
-pub struct Query<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
 /// What to do about fields that the schema does not know.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum UnknownFields {
     Ignore,
     Warn,
-    Refuse,
+    Strict,
 }
 
 pub struct WriteOptions {
@@ -26,7 +23,7 @@ pub struct WriteOptions {
 }
 
 fn conclude(kind: &str, report: &Report) -> Result<()> {
-    Failure::check("meta.k8s.io", kind, "", &report.0)
+    Status::check("meta.k8s.io", kind, "", &report.0)
 }
 
 fn dry_run<'a>(report: &mut Report, values: impl Iterator<Item = &'a str>) -> bool {
@@ -37,40 +34,22 @@ fn dry_run<'a>(report: &mut Report, values: impl Iterator<Item = &'a str>) -> bo
     !values.is_empty()
 }
 
-impl<'a> Query<'a> {
-    pub fn parse(query: &'a str) -> Self {
-        Self(form_urlencoded::parse(query.as_bytes()).collect())
-    }
-
-    fn all(&self, name: &'static str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| &**value)
-    }
-
-    /// The first value of an option, which is empty if it was not given.
-    pub fn text(&self, name: &'static str) -> &str {
-        self.all(name).next().unwrap_or_default()
-    }
-
-    /// Any value but `0` and `false` is true.
-    pub fn flag(&self, name: &'static str) -> Option<bool> {
-        self.all(name).next().map(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
-    }
-
+impl Request<'_> {
     pub fn number(&self, name: &'static str) -> Result<Option<i64>> {
         let parse = |text: &str| {
             text.parse().map_err(|_| {
-                Failure::bad_request(format!("strconv.ParseInt: parsing {text:?}: invalid syntax"))
+                Status::bad_request(format!("strconv.ParseInt: parsing {text:?}: invalid syntax"))
             })
         };
-        self.all(name).next().map(parse).transpose()
+        self.query.all(name).next().map(parse).transpose()
     }
 
     /// The `resourceVersion` option, which is zero if any version will do.
     pub fn version(&self) -> Result<u64> {
-        match self.text("resourceVersion") {
+        match self.query.text("resourceVersion") {
             "" => Ok(0),
             text => text.parse().map_err(|_| {
-                Failure::unclassified(format!(
+                Status::unclassified(format!(
                     "resourceVersion: Invalid value: {text:?}: strconv.ParseUint: parsing {text:?}: invalid syntax"
                 ))
             }),
@@ -80,7 +59,7 @@ impl<'a> Query<'a> {
     /// `kind` is `CreateOptions`, `UpdateOptions` or `PatchOptions`.
     pub fn write_options(&self, kind: &str, is_apply: bool) -> Result<WriteOptions> {
         let mut report = Report::default();
-        let (manager, force) = (self.text("fieldManager"), self.flag("force"));
+        let (manager, force) = (self.query.text("fieldManager"), self.query.flag("force"));
         if is_apply && manager.is_empty() {
             report.required("fieldManager", "is required for apply patch");
         }
@@ -99,10 +78,10 @@ impl<'a> Query<'a> {
             );
             report.invalid("fieldManager", manager, &detail);
         }
-        let dry_run = dry_run(&mut report, self.all("dryRun"));
-        let unknown_fields = match self.text("fieldValidation") {
+        let dry_run = dry_run(&mut report, self.query.all("dryRun"));
+        let unknown_fields = match self.query.text("fieldValidation") {
             "Ignore" => UnknownFields::Ignore,
-            "Strict" => UnknownFields::Refuse,
+            "Strict" => UnknownFields::Strict,
             "" | "Warn" => UnknownFields::Warn,
             other => {
                 report.unsupported("fieldValidation", other, &["", "Ignore", "Strict", "Warn"]);
@@ -117,8 +96,8 @@ impl<'a> Query<'a> {
     pub fn check_list_options(&self, watch: bool) -> Result<()> {
         const MATCH: &str = "resourceVersionMatch";
         let mut report = Report::default();
-        let (matching, version) = (self.text(MATCH), self.text("resourceVersion"));
-        let initial_events = self.flag("sendInitialEvents").is_some();
+        let (matching, version) = (self.query.text(MATCH), self.query.text("resourceVersion"));
+        let initial_events = self.query.flag("sendInitialEvents").is_some();
         let supported: &[&str] =
             if watch { &["NotOlderThan"] } else { &["Exact", "NotOlderThan", ""] };
         if watch && initial_events && matching != "NotOlderThan" {
@@ -137,7 +116,7 @@ impl<'a> Query<'a> {
                     "resourceVersionMatch is forbidden unless resourceVersion is provided",
                 );
             }
-            if !self.text("continue").is_empty() {
+            if !self.query.text("continue").is_empty() {
                 report.forbidden(
                     MATCH,
                     "resourceVersionMatch is forbidden when continue is provided",
@@ -159,13 +138,13 @@ impl<'a> Query<'a> {
         conclude("ListOptions", &report)
     }
 
-    /// The query as the body of a DELETE would put it. It counts only when there is no body.
+    /// The DeleteOptions in the query, which count only when the request has no body.
     pub fn as_delete_body(&self) -> Result<Value> {
-        let given = |name| self.all(name).next();
+        let given = |name| self.query.all(name).next();
         Ok(serde_json::json!({
-            "dryRun": self.all("dryRun").collect::<Vec<_>>(),
+            "dryRun": self.query.all("dryRun").collect::<Vec<_>>(),
             "gracePeriodSeconds": self.number("gracePeriodSeconds")?,
-            "orphanDependents": self.flag("orphanDependents"),
+            "orphanDependents": self.query.flag("orphanDependents"),
             "propagationPolicy": given("propagationPolicy"),
             "preconditions": {"uid": given("uid"), "resourceVersion": given("resourceVersion")},
         }))
@@ -197,10 +176,10 @@ pub fn delete_options(body: Value) -> Result<(DeleteOptions, bool)> {
             body["kind"],
             body["apiVersion"].text()
         );
-        return Err(Failure::unclassified(message));
+        return Err(Status::unclassified(message));
     }
     let body: DeleteBody = serde_json::from_value(body)
-        .map_err(|error| Failure::unclassified(format!("json: {error}")))?;
+        .map_err(|error| Status::unclassified(format!("json: {error}")))?;
     let mut report = Report::default();
     let policy = body.propagation_policy.as_deref();
     if policy.is_some() && body.orphan_dependents.is_some() {

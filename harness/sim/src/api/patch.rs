@@ -1,17 +1,17 @@
 //! PATCH, in its four flavours.
 
+use finale_api::json::Json;
 use serde_json::Value;
 
 use super::decode::{parse_yaml, place, unsupported_media_type};
 use super::options::WriteOptions;
 use super::write::forget_version;
-use super::{Answer, Request, json_patch};
+use super::{Payload, Request, json_patch};
 use crate::catalog::Resource;
-use crate::json::Json;
 use crate::patch;
 use crate::registry::{Call, Server};
 use crate::schema::Schema;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::validation::Report;
 
 const AFTER_ADMISSION: &str = " after mutating admission happens";
@@ -53,7 +53,7 @@ pub fn patched(
     current: &Value,
     body: &[u8],
 ) -> Result<Value> {
-    let malformed = |why: &str| Failure::bad_request(format!("error decoding patch: {why}"));
+    let malformed = |why: &str| Status::bad_request(format!("error decoding patch: {why}"));
     let patch: Value =
         serde_json::from_slice(body).map_err(|error| malformed(&error.to_string()))?;
     if flavour != Flavour::Json && !patch.is_object() {
@@ -71,19 +71,19 @@ pub fn patched(
 }
 
 /// The 422 for a patch whose result cannot be decoded.
-pub fn undecodable(result: &Value, why: &str) -> Failure {
+pub fn undecodable(result: &Value, why: &str) -> Status {
     let mut report = Report::default();
     report.invalid("patch", result.to_string(), why);
-    Failure::invalid("", "", "", &report.0)
+    Status::invalid("", "", "", &report.0)
 }
 
 fn parse_applied(resource: &Resource, body: &[u8]) -> Result<Value> {
     let applied = parse_yaml(body)
-        .map_err(|why| Failure::bad_request(format!("error decoding YAML: {why}")))?;
+        .map_err(|why| Status::bad_request(format!("error decoding YAML: {why}")))?;
     let (api_version, kind) = (applied["apiVersion"].text(), applied["kind"].text());
     if api_version != resource.api_version || kind != resource.kind {
         let slash = if api_version.contains('/') { "" } else { "/" };
-        return Err(Failure::bad_request(format!(
+        return Err(Status::bad_request(format!(
             "invalid object type: {slash}{api_version}, Kind={kind}"
         )));
     }
@@ -91,9 +91,9 @@ fn parse_applied(resource: &Resource, body: &[u8]) -> Result<Value> {
 }
 
 impl Server {
-    pub(super) fn patch(&mut self, request: &Request, call: Call) -> Result<Answer> {
+    pub(super) fn patch(&mut self, request: &Request, call: Call) -> Result<Payload> {
         let flavour = Flavour::of(request, call.resource)?;
-        let options = request.query.write_options("PatchOptions", flavour == Flavour::Apply)?;
+        let options = request.write_options("PatchOptions", flavour == Flavour::Apply)?;
         let call = &Call { dry_run: options.dry_run, ..call };
         if flavour == Flavour::Apply {
             return self.apply(request, call, &options);
@@ -101,14 +101,14 @@ impl Server {
         let current = self.load(call)?.ok_or_else(|| call.not_found())?;
         let mut new = patched(flavour, call.resource, &current.value, request.body)?;
         self.decode(call.resource, &mut new, options.unknown_fields)
-            .map_err(|why| undecodable(&new, &why))?;
+            .map_err(|why| undecodable(&new, &why.to_string()))?;
         place(call, &mut new, true)?;
         self.record_fields(call, Some(&current.value), &mut new);
         self.drop_repeated_owners(&mut new, AFTER_ADMISSION);
-        Ok(Answer::Object(200, self.update(call, &current, new)?))
+        Ok(Payload::Object(200, self.update(call, &current, new)?))
     }
 
-    fn apply(&mut self, request: &Request, call: &Call, options: &WriteOptions) -> Result<Answer> {
+    fn apply(&mut self, request: &Request, call: &Call, options: &WriteOptions) -> Result<Payload> {
         let resource = call.resource;
         let current = self.load(call)?;
         if current.is_none() && call.subresource.is_some() {
@@ -124,21 +124,21 @@ impl Server {
             options.force,
         )?;
         self.decode_with(Schema::prune_applied, resource, &mut new, options.unknown_fields)
-            .map_err(Failure::unclassified)?;
+            .map_err(|why| Status::unclassified(why.to_string()))?;
         let uid = new["metadata"]["uid"].text();
         if current.is_none() && !uid.is_empty() {
             let why = format_args!(
                 "uid mismatch: the provided object specified uid {uid}, and no existing object was found"
             );
-            return Err(Failure::conflict(resource, call.name, why));
+            return Err(Status::conflict(resource, call.name, why));
         }
         place(call, &mut new, true)?;
         self.drop_repeated_owners(&mut new, AFTER_ADMISSION);
         match current {
-            Some(current) => Ok(Answer::Object(200, self.update(call, &current, new)?)),
+            Some(current) => Ok(Payload::Object(200, self.update(call, &current, new)?)),
             None => {
                 forget_version(call, &mut new);
-                Ok(Answer::Object(201, self.create(call, new)?))
+                Ok(Payload::Object(201, self.create(call, new)?))
             }
         }
     }

@@ -1,14 +1,14 @@
 //! RBAC, for a caller who impersonates a ServiceAccount. Anyone else is an administrator.
 
-use http::{HeaderMap, Method};
-use serde_json::Value;
+use finale_api::json::Json;
+use finale_api::kinds::RBAC;
+use finale_api::route::{ResourcePath, Verb};
+use http::HeaderMap;
+use serde_json::{Value, json};
 
 use super::Request;
-use super::route::Target;
-use crate::builtin::RBAC;
-use crate::json::Json;
 use crate::registry::Server;
-use crate::status::{self, Failure, Result};
+use crate::status::{self, Result, Status};
 use crate::store::{Key, Object, Span};
 
 const USER: &str = "impersonate-user";
@@ -32,8 +32,14 @@ impl<'a> Account<'a> {
             {
                 Ok(Some(Self { user, namespace, name }))
             }
-            _ => Err(Failure::unmodelled("impersonation of anyone but a ServiceAccount")),
+            _ => Err(Status::unmodelled("impersonation of anyone but a ServiceAccount")),
         }
+    }
+
+    /// The account as a webhook sees it.
+    pub fn user_info(&self) -> Value {
+        let own = format!("system:serviceaccounts:{}", self.namespace);
+        json!({"username": self.user, "groups": ["system:serviceaccounts", own, "system:authenticated"]})
     }
 
     fn is(&self, subject: &Value, binding_namespace: &str) -> bool {
@@ -55,13 +61,12 @@ impl<'a> Account<'a> {
 #[derive(Clone, Copy)]
 struct Action<'a> {
     verb: &'a str,
-    group: &'a str,
-    target: Target<'a>,
+    target: ResourcePath<'a>,
 }
 
 impl Action<'_> {
     fn resource(&self) -> String {
-        let Target { plural, subresource, .. } = self.target;
+        let ResourcePath { plural, subresource, .. } = self.target;
         subresource.map_or(plural.to_owned(), |name| format!("{plural}/{name}"))
     }
 
@@ -71,15 +76,16 @@ impl Action<'_> {
         let of_any = self.target.subresource.map(|name| format!("*/{name}"));
         let names = &rule["resourceNames"];
         lists("verbs", self.verb)
-            && lists("apiGroups", self.group)
+            && lists("apiGroups", self.target.group)
             && (lists("resources", &self.resource())
                 || of_any.is_some_and(|any| lists("resources", &any)))
             && (names.items().is_empty() || names.texts().any(|name| name == self.target.name))
     }
 
     /// `missing` names the roles that are bound but do not exist.
-    fn refusal(&self, account: Account, missing: Vec<String>) -> Failure {
-        let (Self { verb, group, target }, resource) = (self, self.resource());
+    fn forbidden(&self, account: Account, missing: Vec<String>) -> Status {
+        let (Self { verb, target }, resource) = (self, self.resource());
+        let group = target.group;
         let mut subject = status::qualified(target.plural, group);
         if !target.name.is_empty() {
             subject += &format!(" {:?}", target.name);
@@ -97,7 +103,7 @@ impl Action<'_> {
              {group:?} {scope}{cause}",
             account.user
         );
-        Failure::new(403, "Forbidden", message).with_details(status::details(
+        Status::new(403, "Forbidden", message).with_details(status::details(
             group,
             target.plural,
             target.name,
@@ -113,25 +119,19 @@ impl Server {
         account: Account,
         path: &[&str],
     ) -> Result<()> {
-        let (group, version, mut target) = match *path {
-            ["api", version, ref rest @ ..] if !rest.is_empty() => {
-                ("", version, Target::parse(rest))
-            }
-            ["apis", group, version, ref rest @ ..] if !rest.is_empty() => {
-                (group, version, Target::parse(rest))
-            }
-            _ => return Ok(()),
-        };
+        let Some(mut target) = ResourcePath::parse(path) else { return Ok(()) };
+        let ResourcePath { group, version, .. } = target;
         let resource = self.catalog.find(group, version, target.plural);
         let key = Key::new(target.namespace, target.name);
         if group.is_empty() && target.plural == "namespaces" {
             target.namespace = target.name;
         }
-        let verb = verb(request, !target.name.is_empty());
+        let verb = Verb::of(request.method, !target.name.is_empty(), &request.query);
+        let verb = &*verb.map(|verb| verb.to_string()).unwrap_or_default();
         if matches!(verb, "list" | "watch") {
             target.name = selected_name(request.query.text("fieldSelector"));
         }
-        let action = Action { verb, group, target };
+        let action = Action { verb, target };
         self.permit(account, action)?;
 
         let creates = resource.is_some_and(|resource| {
@@ -144,10 +144,10 @@ impl Server {
             self.permit(account, Action { verb: "create", ..action })?;
         }
         if group == RBAC && matches!(verb, "create" | "update" | "patch") {
-            // Only one who may do anything with roles is spared the check against escalation.
-            let target = Target { plural: "*", name: "", ..target };
-            self.permit(account, Action { verb: "*", group, target }).map_err(|_| {
-                Failure::unmodelled("a ServiceAccount's writes to roles and bindings")
+            // The check against privilege escalation is not modelled. Full access to RBAC skips it.
+            let target = ResourcePath { plural: "*", name: "", ..target };
+            self.permit(account, Action { verb: "*", target }).map_err(|_| {
+                Status::unmodelled("a ServiceAccount's writes to roles and bindings")
             })?;
         }
         Ok(())
@@ -177,14 +177,14 @@ impl Server {
             }
         }
         if let Some(role) = built_in {
-            return Err(Failure::unmodelled(format_args!("the built-in {role}")));
+            return Err(Status::unmodelled(format_args!("the built-in {role}")));
         }
         if account.namespace == "kube-system"
             && self.find("", "serviceaccounts", account.namespace, account.name).is_none()
         {
-            return Err(Failure::unmodelled("the built-in ServiceAccounts of kube-system"));
+            return Err(Status::unmodelled("the built-in ServiceAccounts of kube-system"));
         }
-        Err(action.refusal(account, missing))
+        Err(action.forbidden(account, missing))
     }
 
     fn bindings(&self, namespace: &str) -> impl Iterator<Item = &Object> {
@@ -200,19 +200,6 @@ impl Server {
     fn find(&self, group: &str, plural: &str, namespace: &str, name: &str) -> Option<&Object> {
         let collection = self.catalog.find(group, "v1", plural)?.collection;
         self.store.get(collection, &Key::new(namespace, name)).map(|object| &**object)
-    }
-}
-
-fn verb(request: &Request, is_named: bool) -> &'static str {
-    match (request.method, is_named) {
-        (&Method::POST, _) => "create",
-        (&Method::PUT, _) => "update",
-        (&Method::PATCH, _) => "patch",
-        (&Method::DELETE, true) => "delete",
-        (&Method::DELETE, false) => "deletecollection",
-        (_, true) => "get",
-        _ if request.query.flag("watch") == Some(true) => "watch",
-        _ => "list",
     }
 }
 

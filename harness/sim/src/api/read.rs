@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use finale_api::selector::LabelSelector;
 use serde_json::json;
 
-use super::{Answer, Format, Request};
+use super::{Format, Payload, Request};
 use crate::registry::{Call, Page, PageRequest, Server};
-use crate::selector::{FieldSelector, LabelSelector, Selector};
-use crate::status::{Failure, Result};
+use crate::selector::{FieldSelector, Selector};
+use crate::status::{Result, Status};
 use crate::watch::{Start, Subscription};
 
 /// A real server ends a watch that names no timeout after 30 to 60 minutes.
@@ -16,7 +17,8 @@ const DEFAULT_WATCH_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 fn selector(request: &Request, call: &Call) -> Result<Selector> {
     Ok(Selector {
         namespace: call.namespace.into(),
-        labels: LabelSelector::parse(request.query.text("labelSelector"))?,
+        labels: LabelSelector::parse(request.query.text("labelSelector"))
+            .map_err(|error| Status::bad_request(error.to_string()))?,
         fields: FieldSelector::parse(call.resource, request.query.text("fieldSelector"))?,
     })
 }
@@ -24,11 +26,11 @@ fn selector(request: &Request, call: &Call) -> Result<Selector> {
 impl Server {
     /// The `resourceVersion` option, if the store has reached it.
     fn reached_version(&self, request: &Request) -> Result<u64> {
-        let (wanted, current) = (request.query.version()?, self.store.version());
+        let (wanted, current) = (request.version()?, self.store.version());
         if wanted <= current {
             return Ok(wanted);
         }
-        Err(Failure::new(
+        Err(Status::new(
             504,
             "Timeout",
             format!("Timeout: Too large resource version: {wanted}, current: {current}"),
@@ -39,29 +41,29 @@ impl Server {
         ))
     }
 
-    pub(super) fn get(&self, request: &Request, call: Call) -> Result<Answer> {
+    pub(super) fn get(&self, request: &Request, call: Call) -> Result<Payload> {
         self.reached_version(request)?;
         let stored = self
             .store
             .get(call.resource.collection, &call.key())
             .ok_or_else(|| call.not_found())?;
-        Ok(Answer::Object(200, self.present(call.resource, stored)?))
+        Ok(Payload::Object(200, self.present(call.resource, stored)?))
     }
 
     pub(super) fn read_page(&self, request: &Request, call: &Call) -> Result<Page> {
         let query = &request.query;
         let selector = selector(request, call)?;
-        let limit = query
+        let limit = request
             .number("limit")?
             .and_then(|limit| usize::try_from(limit).ok())
             .filter(|limit| *limit > 0);
-        query.check_list_options(false)?;
-        query.version().map_err(|failure| {
-            Failure::bad_request(format!("invalid resource version: {failure}"))
-        })?;
+        request.check_list_options(false)?;
+        request
+            .version()
+            .map_err(|error| Status::bad_request(format!("invalid resource version: {error}")))?;
         let (version, token) = (self.reached_version(request)?, query.text("continue"));
         if version > 0 && !token.is_empty() {
-            return Err(Failure::bad_request(
+            return Err(Status::bad_request(
                 "specifying resource version is not allowed when using continue",
             ));
         }
@@ -83,20 +85,20 @@ impl Server {
         request: &Request,
         call: Call,
         format: &Format,
-    ) -> Result<Answer> {
+    ) -> Result<Payload> {
         let query = &request.query;
         let selector = selector(request, &call)?;
         let timeout =
-            query.number("timeoutSeconds")?.and_then(|seconds| u64::try_from(seconds).ok());
-        query.check_list_options(true)?;
+            request.number("timeoutSeconds")?.and_then(|seconds| u64::try_from(seconds).ok());
+        request.check_list_options(true)?;
         let bookmarks = query.flag("allowWatchBookmarks") == Some(true);
-        let start = match (query.flag("sendInitialEvents"), query.version()?) {
+        let start = match (query.flag("sendInitialEvents"), request.version()?) {
             (Some(true), _) => Start::WithState { announce_end: bookmarks },
             (None, 0) => Start::WithState { announce_end: false },
             (Some(false), 0) => Start::After(self.store.version()),
             (_, version) => Start::After(version),
         };
-        Ok(Answer::Watch(Box::new(Subscription {
+        Ok(Payload::Watch(Box::new(Subscription {
             resource: call.resource.clone(),
             selector,
             format: format.clone(),

@@ -1,16 +1,18 @@
-//! From a path and a method to the code that answers.
+//! Dispatches a request to its handler, by path and method.
 
+use finale_api::names;
+use finale_api::route::ResourcePath;
+use finale_api::service::ServiceReference;
 use http::Method;
 use serde_json::{Value, json};
 
 use super::discovery::{Discovery, UNMODELLED};
 use super::format::MediaRange;
-use super::{Answer, Format, Outcome, Request};
+use super::{Format, Outcome, Payload, Request};
 use crate::catalog::{API_SERVICES, BUILTINS, NAMESPACES, Resource, api_version};
 use crate::registry::{Call, Server};
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::Key;
-use crate::validation::names;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
@@ -22,7 +24,7 @@ fn page_not_found() -> Outcome {
 fn unknown_in(group: &str) -> Result<Outcome> {
     let built_in = BUILTINS.iter().any(|it| it.group == group)
         || UNMODELLED.iter().any(|it| it.group == group);
-    if built_in { Err(Failure::no_such_path()) } else { Ok(page_not_found()) }
+    if built_in { Err(Status::no_such_path()) } else { Ok(page_not_found()) }
 }
 
 fn version() -> Value {
@@ -33,47 +35,18 @@ fn version() -> Value {
     })
 }
 
-/// The part of a path after the group and version.
-#[derive(Clone, Copy)]
-pub struct Target<'a> {
-    pub namespace: &'a str,
-    pub plural: &'a str,
-    pub name: &'a str,
-    pub subresource: Option<&'a str>,
-}
-
-impl<'a> Target<'a> {
-    pub fn parse(path: &[&'a str]) -> Self {
-        let (namespace, rest) = match path {
-            ["namespaces", _, "status" | "finalize"] => ("", path),
-            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
-            _ => ("", path),
-        };
-        let part = |index: usize| rest.get(index).copied();
-        Self {
-            namespace,
-            plural: part(0).unwrap_or_default(),
-            name: part(1).unwrap_or_default(),
-            subresource: part(2),
-        }
-    }
-}
-
 impl Server {
     pub(super) fn route(&mut self, request: &Request, path: &[&str]) -> Result<Outcome> {
+        if let ["apis", group, version, ..] = *path
+            && self.catalog.aggregated().any(|(_, g, v)| (g, v) == (group, version))
+        {
+            return self.call_aggregated(group, version);
+        }
+        if let Some(target) = ResourcePath::parse(path) {
+            return self.route_resource(request, target);
+        }
         match *path {
-            ["apis", group, version, ..]
-                if self.catalog.aggregated().any(|(_, g, v)| (g, v) == (group, version)) =>
-            {
-                self.call_aggregated(group, version)
-            }
-            ["api", version, ref rest @ ..] if !rest.is_empty() => {
-                self.route_resource(request, "", version, rest)
-            }
-            ["apis", group, version, ref rest @ ..] if !rest.is_empty() => {
-                self.route_resource(request, group, version, rest)
-            }
-            _ if request.method != Method::GET => Err(Failure::method_not_allowed()),
+            _ if request.method != Method::GET => Err(Status::method_not_allowed()),
             ["healthz" | "livez" | "readyz"] => Ok(Outcome::text(200, "ok")),
             // kubectl fetches this to validate a `kind: List`, and leaves what it lacks to the server.
             ["openapi", "v2"] => Ok(Outcome::text(200, "")),
@@ -84,7 +57,7 @@ impl Server {
                 "healthz" | "livez" | "readyz" | "openapi" | "metrics" | "logs" | "debug"
                 | "openid" | ".well-known",
                 ..,
-            ] => Err(Failure::unmodelled(format_args!("the path /{}", path.join("/")))),
+            ] => Err(Status::unmodelled(format_args!("the path /{}", path.join("/")))),
             _ => Ok(page_not_found()),
         }
     }
@@ -92,11 +65,11 @@ impl Server {
     fn call_aggregated(&self, group: &str, version: &str) -> Result<Outcome> {
         let key = Key::new("", &format!("{version}.{group}"));
         let registration = self.store.get(API_SERVICES, &key);
-        match registration
-            .and_then(|registration| self.unreachable(&registration.value()["spec"]["service"]))
-        {
-            Some(_) => Ok(Outcome::text(503, "service unavailable\n")),
-            None => Err(Failure::unmodelled(format_args!(
+        let service =
+            registration.map(|it| ServiceReference::from_json(&it.value()["spec"]["service"]));
+        match service.map(|service| self.check_service(&service)) {
+            Some(Err(_)) => Ok(Outcome::text(503, "service unavailable\n")),
+            _ => Err(Status::unmodelled(format_args!(
                 "calls to the aggregated API {group}/{version}"
             ))),
         }
@@ -133,22 +106,16 @@ impl Server {
         document.map_or_else(|| unknown_in(group), |document| Ok(Outcome::json(&document)))
     }
 
-    fn route_resource(
-        &mut self,
-        request: &Request,
-        group: &str,
-        version: &str,
-        path: &[&str],
-    ) -> Result<Outcome> {
-        if path[0] == "watch" {
-            return Err(Failure::unmodelled("the deprecated /watch/ paths"));
+    fn route_resource(&mut self, request: &Request, target: ResourcePath) -> Result<Outcome> {
+        let ResourcePath { group, version, .. } = target;
+        if target.plural == "watch" && target.namespace.is_empty() {
+            return Err(Status::unmodelled("the deprecated /watch/ paths"));
         }
-        let target = Target::parse(path);
         let Some(resource) = self.catalog.find(group, version, target.plural).cloned() else {
             if version == "v1"
                 && UNMODELLED.iter().any(|it| it.group == group && it.plural == target.plural)
             {
-                return Err(Failure::unmodelled(format_args!(
+                return Err(Status::unmodelled(format_args!(
                     "{} in {}",
                     target.plural,
                     api_version(group, version)
@@ -162,16 +129,18 @@ impl Server {
         {
             let listable =
                 resource.custom.is_none() && resource.namespaced && target.name.is_empty();
-            return if listable { Err(Failure::method_not_allowed()) } else { unknown_in(group) };
+            return if listable { Err(Status::method_not_allowed()) } else { unknown_in(group) };
         }
         for (part, text) in [("Name", target.name), ("Namespace", target.namespace)] {
             if let Some(problem) = names::path_segment(text).first() {
-                return Err(Failure::bad_request(format!(
+                return Err(Status::bad_request(format!(
                     "{part} parameter invalid: {text:?}: {problem}"
                 )));
             }
         }
-        self.warnings.extend(resource.deprecation());
+        if let Some(warning) = resource.deprecation() {
+            self.warn(warning);
+        }
         let call = Call {
             resource: &resource,
             namespace: target.namespace,
@@ -185,7 +154,7 @@ impl Server {
         answer.render(&resource, &format, self)
     }
 
-    fn dispatch(&mut self, request: &Request, call: Call, format: &Format) -> Result<Answer> {
+    fn dispatch(&mut self, request: &Request, call: Call, format: &Format) -> Result<Payload> {
         let (resource, named) = (call.resource, !call.name.is_empty());
         let method = request.method.as_str();
         match (call.subresource, method) {
@@ -193,12 +162,12 @@ impl Server {
             (None, "GET") if request.query.flag("watch") == Some(true) => {
                 self.subscribe(request, call, format)
             }
-            (None, "GET") => self.read_page(request, &call).map(Answer::List),
+            (None, "GET") => self.read_page(request, &call).map(Payload::List),
             (None, "POST") if !named || resource.custom.is_some() => self.post(request, call),
             (None, "PUT") if named => self.put(request, call),
             (None, "PATCH") if named => self.patch(request, call),
             (None, "PUT" | "PATCH") if resource.custom.is_some() => {
-                Err(Failure::bad_request("name must be provided"))
+                Err(Status::bad_request("name must be provided"))
             }
             (None, "DELETE") if named => self.delete_one(request, call),
             (None, "DELETE") if resource.collection != NAMESPACES => {
@@ -208,7 +177,7 @@ impl Server {
                 Err(if resource.custom.is_some() {
                     call.not_found()
                 } else {
-                    Failure::no_such_path()
+                    Status::no_such_path()
                 })
             }
             (Some("status"), "GET") => self.get(request, call),
@@ -220,16 +189,16 @@ impl Server {
                 Err(wrong_method(resource, method))
             }
             (Some(name), _) => {
-                Err(Failure::unmodelled(format_args!("the subresource {}/{name}", resource.plural)))
+                Err(Status::unmodelled(format_args!("the subresource {}/{name}", resource.plural)))
             }
         }
     }
 }
 
-fn wrong_method(resource: &Resource, method: &str) -> Failure {
+fn wrong_method(resource: &Resource, method: &str) -> Status {
     match method {
-        _ if resource.custom.is_none() => Failure::method_not_allowed(),
-        "POST" => Failure::verb_not_supported(resource, "create"),
-        other => Failure::verb_not_supported(resource, &other.to_lowercase()),
+        _ if resource.custom.is_none() => Status::method_not_allowed(),
+        "POST" => Status::verb_not_supported(resource, "create"),
+        other => Status::verb_not_supported(resource, &other.to_lowercase()),
     }
 }

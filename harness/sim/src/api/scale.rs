@@ -1,16 +1,16 @@
 //! The `scale` subresource.
 
+use finale_api::json::Json;
 use http::Method;
 use serde_json::{Value, json};
 
 use super::decode::parse_body;
 use super::patch::{Flavour, patched, undecodable};
 use super::write::check_uid;
-use super::{Answer, Request};
+use super::{Payload, Request};
 use crate::catalog::Resource;
-use crate::json::Json;
 use crate::registry::{Call, Server};
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::validation::Report;
 
 /// The keys of the path that a CRD gives under `name`, or else of the built-in kinds' path.
@@ -65,7 +65,7 @@ fn scale_of(resource: &Resource, object: &Value) -> Value {
 }
 
 impl Server {
-    pub(super) fn scale(&mut self, request: &Request, call: Call) -> Result<Answer> {
+    pub(super) fn scale(&mut self, request: &Request, call: Call) -> Result<Payload> {
         let resource = call.resource;
         let current = self.load(&call)?.ok_or_else(|| call.not_found())?;
         let before = scale_of(resource, &current.value);
@@ -75,16 +75,16 @@ impl Server {
                     .is_null() =>
             {
                 let keys: Vec<_> = path(resource, "specReplicasPath", "").collect();
-                return Err(Failure::internal(&format!(
+                return Err(Status::internal(&format!(
                     "the spec replicas field \".{}\" does not exist",
                     keys.join(".")
                 )));
             }
-            Method::GET => return Ok(Answer::Json(200, before)),
+            Method::GET => return Ok(Payload::Json(200, before)),
             Method::PUT => (parse_body(request, resource)?, "UpdateOptions"),
             _ => match Flavour::of(request, resource)? {
                 Flavour::Apply => {
-                    return Err(Failure::unmodelled("server-side apply to the scale subresource"));
+                    return Err(Status::unmodelled("server-side apply to the scale subresource"));
                 }
                 Flavour::Strategic => {
                     (patched(Flavour::Merge, resource, &before, request.body)?, "PatchOptions")
@@ -92,10 +92,10 @@ impl Server {
                 flavour => (patched(flavour, resource, &before, request.body)?, "PatchOptions"),
             },
         };
-        let call = &Call { dry_run: request.query.write_options(options, false)?.dry_run, ..call };
+        let call = &Call { dry_run: request.write_options(options, false)?.dry_run, ..call };
         let name = wanted["metadata"]["name"].text();
         if name != call.name {
-            return Err(Failure::bad_request(format!(
+            return Err(Status::bad_request(format!(
                 "the name of the object ({name}) does not match the name on the URL ({})",
                 call.name
             )));
@@ -105,7 +105,7 @@ impl Server {
         if replicas.is_some_and(i32::is_negative) {
             let mut report = Report::default();
             report.invalid("spec.replicas", replicas, "must be greater than or equal to 0");
-            return Err(Failure::invalid("autoscaling", "Scale", call.name, &report.0));
+            return Err(Status::invalid("autoscaling", "Scale", call.name, &report.0));
         }
         check_uid(call, &wanted, Some(&current))?;
 
@@ -116,7 +116,7 @@ impl Server {
             .rev();
         let change = nested.fold(json!(replicas.unwrap_or(0)), |inner, key| json!({key: inner}));
         if change["spec"].is_null() {
-            return Err(Failure::unmodelled(
+            return Err(Status::unmodelled(
                 "a scale subresource whose specReplicasPath is outside .spec",
             ));
         }
@@ -127,6 +127,6 @@ impl Server {
             new["metadata"]["resourceVersion"] = version.into();
         }
         self.record_fields(call, Some(&current.value), &mut new);
-        Ok(Answer::Json(200, scale_of(resource, &self.update(call, &current, new)?.value())))
+        Ok(Payload::Json(200, scale_of(resource, &self.update(call, &current, new)?.value())))
     }
 }

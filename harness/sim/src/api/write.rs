@@ -1,13 +1,13 @@
 //! POST, PUT and DELETE.
 
+use finale_api::json::Json;
 use serde_json::{Value, json};
 
 use super::decode::{parse_body, place};
 use super::options::delete_options;
-use super::{Answer, Request};
-use crate::json::Json;
+use super::{Payload, Request};
 use crate::registry::{Call, Current, DeleteOptions, Server};
-use crate::status::{self, Failure, Result};
+use crate::status::{self, Result, Status};
 
 /// A PUT's uid is a precondition, where a patch's is a field to validate.
 pub fn check_uid(call: &Call, object: &Value, current: Option<&Current>) -> Result<()> {
@@ -40,10 +40,10 @@ impl Server {
         call: &Call,
     ) -> Result<(DeleteOptions, bool)> {
         let body = match request.body {
-            [] => request.query.as_delete_body()?,
-            _ => parse_body(request, call.resource).map_err(|failure| match failure.code {
-                400 => Failure::unclassified(failure.message),
-                _ => failure,
+            [] => request.as_delete_body()?,
+            _ => parse_body(request, call.resource).map_err(|error| match error.code {
+                400 => Status::unclassified(error.message),
+                _ => error,
             })?,
         };
         let (options, dry_run) = delete_options(body)?;
@@ -60,18 +60,18 @@ impl Server {
         Ok((options, dry_run))
     }
 
-    pub(super) fn post(&mut self, request: &Request, call: Call) -> Result<Answer> {
-        let options = request.query.write_options("CreateOptions", false)?;
+    pub(super) fn post(&mut self, request: &Request, call: Call) -> Result<Payload> {
+        let options = request.write_options("CreateOptions", false)?;
         let call = &Call { dry_run: options.dry_run, ..call };
         let mut object = self.decode_body(request, call.resource, options.unknown_fields)?;
         place(call, &mut object, false)?;
         forget_deletion(&mut object);
         self.record_fields(call, None, &mut object);
-        Ok(Answer::Object(201, self.create(call, object)?))
+        Ok(Payload::Object(201, self.create(call, object)?))
     }
 
-    pub(super) fn put(&mut self, request: &Request, call: Call) -> Result<Answer> {
-        let options = request.query.write_options("UpdateOptions", false)?;
+    pub(super) fn put(&mut self, request: &Request, call: Call) -> Result<Payload> {
+        let options = request.write_options("UpdateOptions", false)?;
         let call = &Call { dry_run: options.dry_run, ..call };
         let mut object = self.decode_body(request, call.resource, options.unknown_fields)?;
         place(call, &mut object, true)?;
@@ -84,37 +84,53 @@ impl Server {
         check_uid(call, &object, current.as_ref())?;
         self.record_fields(call, current.as_ref().map(|current| &current.value), &mut object);
         match current {
-            Some(current) => Ok(Answer::Object(200, self.update(call, &current, object)?)),
+            Some(current) => Ok(Payload::Object(200, self.update(call, &current, object)?)),
             None => {
                 forget_version(call, &mut object);
                 forget_deletion(&mut object);
-                Ok(Answer::Object(201, self.create(call, object)?))
+                Ok(Payload::Object(201, self.create(call, object)?))
             }
         }
     }
 
-    pub(super) fn delete_one(&mut self, request: &Request, call: Call) -> Result<Answer> {
+    pub(super) fn delete_one(&mut self, request: &Request, call: Call) -> Result<Payload> {
         let (options, dry_run) = self.read_delete_options(request, &call)?;
         let deletion = self.delete(&Call { dry_run, ..call }, &options)?;
         if !deletion.as_status {
             let code = if !deletion.removed && options.orphan == Some(false) { 202 } else { 200 };
-            return Ok(Answer::Object(code, deletion.object));
+            return Ok(Payload::Object(code, deletion.object));
         }
         let mut details = status::details(&call.resource.group, &call.resource.plural, call.name);
         details["uid"] = (*deletion.object.uid).into();
-        Ok(Answer::Json(
+        Ok(Payload::Json(
             200,
             json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "details": details}),
         ))
     }
 
-    /// Answers with the objects as they were before.
-    pub(super) fn delete_collection(&mut self, request: &Request, call: Call) -> Result<Answer> {
-        let page = self.read_page(request, &call)?;
+    /// Answers with the objects as they were before. As on a real server, each object is admitted
+    /// and deleted in turn, so a replay after a callout continues with those that remain.
+    pub(super) fn delete_collection(&mut self, request: &Request, call: Call) -> Result<Payload> {
+        let (page, mut remaining) = match self.progress.deleting.take() {
+            Some(resumed) => resumed,
+            None => {
+                let page = self.read_page(request, &call)?;
+                let keys = page.objects.iter().map(|object| object.key.clone()).collect();
+                (page, keys)
+            }
+        };
         let (options, dry_run) = self.read_delete_options(request, &call)?;
-        for object in &page.objects {
-            self.delete(&Call { name: object.key.name(), dry_run, ..call }, &options)?;
+        while let Some(key) = remaining.front() {
+            // Another request may have deleted the object during a callout.
+            if self.store.get(call.resource.collection, key).is_some()
+                && let Err(error) =
+                    self.delete(&Call { name: key.name(), dry_run, ..call }, &options)
+            {
+                self.progress.deleting = Some((page, remaining));
+                return Err(error);
+            }
+            remaining.pop_front();
         }
-        Ok(Answer::List(page))
+        Ok(Payload::List(page))
     }
 }

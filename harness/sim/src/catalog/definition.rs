@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
+use finale_api::json::Json;
 use serde_json::Value;
 
 use super::{Resource, api_version};
 use crate::condition;
-use crate::json::Json;
 use crate::kinds::Traits;
 use crate::store::{CollectionId, Object};
 

@@ -6,12 +6,12 @@ mod resource;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use finale_api::json::Json;
 use serde_json::Value;
 
 pub use definition::{Definition, version_rank};
 pub use resource::*;
 
-use crate::json::Json;
 use crate::store::{CollectionId, Object};
 
 #[derive(Clone, Default)]

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use serde_json::Value;
-
-use crate::builtin::{
+use finale_api::json::Json;
+use finale_api::kinds::{
     ADMISSION, BuiltinKind, CORE, EVENTS, EXTENSIONS, REGISTRATION, builtin_kinds, position,
 };
-use crate::json::Json;
+use serde_json::Value;
+
 use crate::kinds::Traits;
 use crate::schema::Schema;
 use crate::status::qualified;

@@ -1,20 +1,24 @@
 //! The `Available` condition of APIServices.
 
+use finale_api::json::Json;
+use finale_api::route::Verb;
+use finale_api::service::{ServiceReference, Unreachable};
 use serde_json::Value;
 
-use super::{API_SERVER, Controllers, Done, Item, Work, nothing_to_do};
-use crate::admission::Unreachable;
-use crate::catalog::{self, API_SERVICES};
+use super::{API_SERVER, Controller, Intent, Item, Outcome, Queue};
+use crate::catalog::{self, API_SERVICES, ENDPOINT_SLICES, SERVICES};
 use crate::condition::Condition;
-use crate::json::Json;
 
 use crate::registry::{Call, Server};
-use crate::status::Failure;
-use crate::store::Span;
+use crate::status::{Result, Status};
+use crate::store::{Change, Span};
+
+const UNCHECKED: &str = "FailedDiscoveryCheck";
 
 fn availability(server: &Server, service: &Value) -> Condition {
     let subject = format!("service/{} in {}", service["name"].text(), service["namespace"]);
-    let (reason, message) = match server.unreachable(service) {
+    let (reason, message) = match server.check_service(&ServiceReference::from_json(service)).err()
+    {
         Some(Unreachable::ServiceNotFound) => {
             ("ServiceNotFound", format!("{subject} is not present"))
         }
@@ -24,17 +28,29 @@ fn availability(server: &Server, service: &Value) -> Condition {
         Some(Unreachable::NoSlices) => {
             ("EndpointsNotFound", format!("cannot find endpointslices for {subject}"))
         }
-        Some(Unreachable::NoAddresses { port_name }) => (
+        Some(Unreachable::NoReadyEndpoint { port_name }) => (
             "MissingEndpoints",
             format!("endpointslices for {subject} have no addresses with port name {port_name:?}"),
         ),
-        None => ("FailedDiscoveryCheck", Failure::unmodelled("calls to an aggregated API").message),
+        None => (UNCHECKED, Status::unmodelled("calls to an aggregated API").message),
     };
     Condition::new("Available", false, reason, message)
 }
 
-impl Controllers {
-    pub(super) fn observe_backends(&mut self, server: &Server, changed: &Item) {
+#[derive(Clone)]
+pub struct AvailabilityController;
+
+impl Controller for AvailabilityController {
+    type Work = ();
+
+    fn intent(item: &Item, (): &()) -> Intent {
+        Intent::new("apiservice-controller", Verb::Delete, item)
+    }
+
+    fn observe(&mut self, server: &Server, queue: &mut Queue<()>, changed: &Item, _: &Change) {
+        if !matches!(changed.collection, API_SERVICES | SERVICES | ENDPOINT_SLICES) {
+            return;
+        }
         for registration in server.store.scan(API_SERVICES, Span::default()) {
             if changed.collection == API_SERVICES && changed.uid != registration.uid {
                 continue;
@@ -43,17 +59,25 @@ impl Controllers {
             let before = value["status"].clone();
             availability(server, &value["spec"]["service"]).set_on(&mut value, "");
             if value["status"] != before {
-                self.agenda.push(&Item::new(API_SERVICES, registration), Work::CheckAvailability);
+                queue.push(&Item::new(API_SERVICES, registration), ());
             }
         }
     }
-}
 
-pub fn check(server: &mut Server, item: &Item) -> Done {
-    let Some(registration) = item.find(server) else { return nothing_to_do() };
-    let (condition, now) =
-        (availability(server, &registration.value()["spec"]["service"]), server.timestamp());
-    let call = Call::by(API_SERVER, catalog::builtin(API_SERVICES), &item.key).through("status");
-    server.edit(&call, |registration| condition.set_on(registration, &now))?;
-    Ok(condition.message)
+    fn run(
+        &mut self,
+        server: &mut Server,
+        _: &mut Queue<()>,
+        item: &Item,
+        (): &(),
+    ) -> Result<Outcome> {
+        let Some(registration) = item.find(server) else { return Ok(Outcome::nothing_to_do()) };
+        let (condition, now) =
+            (availability(server, &registration.value()["spec"]["service"]), server.timestamp());
+        let call =
+            Call::by(API_SERVER, catalog::builtin(API_SERVICES), &item.key).through("status");
+        server.edit(&call, |registration| condition.set_on(registration, &now))?;
+        let unmodelled = (condition.reason == UNCHECKED).then(|| condition.message.clone());
+        Ok(Outcome { description: condition.message, unmodelled })
+    }
 }

@@ -1,10 +1,10 @@
-//! Who depends on whom, by uid, and which changes give the collector work.
+//! The collector's graph of owners and dependents, and which changes give it work.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::collector::{Standing, standing};
-use super::{Controllers, FixedHasher, Item, Work};
+use super::collector::{OwnerState, Work, owner_state};
+use super::{FixedHasher, Item, Queue};
 use crate::catalog::CORE_EVENTS;
 use crate::registry::Server;
 use crate::store::{Change, Object, Owner};
@@ -17,14 +17,15 @@ pub struct Dependents {
     pub live_blockers: BTreeSet<Item>,
     /// How many references have `blockOwnerDeletion`.
     pub blockers: usize,
-    /// The owner was seen to go, so it is known to be absent even once its kind is.
+    /// The owner's removal was observed, so it is known to be absent even after its CRD is deleted.
     pub owner_gone: bool,
 }
 
 #[derive(Clone, Default)]
 pub struct Graph {
     dependents: HashMap<Arc<str>, Dependents, FixedHasher>,
-    /// The objects that have ever waited for their dependents. The real collector never forgets that either.
+    /// The objects that are being deleted in the foreground. As in the real collector, an object
+    /// stays here until it is removed, even if it loses the finalizer.
     pub waiting: HashMap<Arc<str>, Item, FixedHasher>,
 }
 
@@ -72,22 +73,28 @@ fn starts_waiting_on(change: &Change, finalizer: &str) -> bool {
     waits(&change.new) && !waits(&change.old)
 }
 
-impl Controllers {
-    pub(super) fn observe_ownership(&mut self, server: &Server, item: &Item, change: &Change) {
+impl Graph {
+    pub fn observe(
+        &mut self,
+        server: &Server,
+        queue: &mut Queue<Work>,
+        item: &Item,
+        change: &Change,
+    ) {
         if change.collection == CORE_EVENTS {
             return;
         }
         let (old, new, deleting) =
             (owners(&change.old), owners(&change.new), change.object().deleting);
         if old != new || change.old.as_ref().is_some_and(|old| old.deleting != deleting) {
-            self.graph.relink(item, old, new, deleting);
+            self.relink(item, old, new, deleting);
         }
         if change.new.is_none() {
-            self.graph.waiting.remove(&item.uid);
-            if let Some(dependents) = self.graph.dependents.get_mut(&item.uid) {
+            self.waiting.remove(&item.uid);
+            if let Some(dependents) = self.dependents.get_mut(&item.uid) {
                 dependents.owner_gone = true;
             }
-            self.queue_dependents(server, item);
+            self.queue_dependents(server, queue, item);
         }
         let still_blocks =
             |owner: &Owner| new.iter().any(|now| now.uid == owner.uid && now.blocking);
@@ -95,35 +102,35 @@ impl Controllers {
             .iter()
             .filter(|owner| change.new.is_none() || (owner.blocking && !still_blocks(owner)))
         {
-            if let Some(waiting) = self.graph.waiting.get(&owner.uid) {
-                self.agenda.push(waiting, Work::Collect);
+            if let Some(waiting) = self.waiting.get(&owner.uid) {
+                queue.push(waiting, Work::Collect);
             }
         }
         // A new reference to an owner that exists starts nothing, even if that owner is waiting.
         let mut added = new.iter().filter(|owner| old.iter().all(|known| known.uid != owner.uid));
         if added.any(|owner| {
             !matches!(
-                standing(server, &self.graph, item, owner),
-                Ok(Standing::Solid | Standing::Waiting)
+                owner_state(server, self, item, owner),
+                Ok(OwnerState::Solid | OwnerState::Waiting)
             )
         }) {
-            self.agenda.push(item, Work::Collect);
+            queue.push(item, Work::Collect);
         }
         if starts_waiting_on(change, ORPHAN) {
-            self.agenda.push(item, Work::BeginOrphaning);
+            queue.push(item, Work::BeginOrphaning);
         } else if starts_waiting_on(change, FOREGROUND) {
-            self.graph.waiting.insert(item.uid.clone(), item.clone());
-            self.queue_dependents(server, item);
-            self.agenda.push(item, Work::Collect);
+            self.waiting.insert(item.uid.clone(), item.clone());
+            self.queue_dependents(server, queue, item);
+            queue.push(item, Work::Collect);
         }
     }
 
-    fn queue_dependents(&mut self, server: &Server, owner: &Item) {
-        for dependent in self.graph.all_dependents(&owner.uid) {
-            if self.graph.waiting.contains_key(&dependent.uid)
+    fn queue_dependents(&self, server: &Server, queue: &mut Queue<Work>, owner: &Item) {
+        for dependent in self.all_dependents(&owner.uid) {
+            if self.waiting.contains_key(&dependent.uid)
                 || dependent.find(server).is_some_and(|object| !object.deleting)
             {
-                self.agenda.push(dependent, Work::Collect);
+                queue.push(dependent, Work::Collect);
             }
         }
     }

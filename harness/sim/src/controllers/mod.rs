@@ -1,30 +1,36 @@
 //! The built-in controllers, cut into steps of about one write each.
 //!
-//! They see every change at once. What the caller can reorder is when each of them acts on it.
+//! They see every change at once. The caller chooses when each of their steps runs.
 
-mod agenda;
 mod availability;
 mod collector;
-mod crd_cleanup;
-mod crd_names;
+mod controller;
+mod crd;
 mod graph;
 mod namespace;
 mod namespace_status;
+mod queue;
+mod task;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agenda::{Agenda, Retries};
+use controller::{Controller, Intent, Item, Outcome};
+use finale_api::json::Json;
+use finale_api::route::Verb;
+use queue::{Queue, Retries, WorkQueue};
+use serde_json::Value;
+use task::Task;
 
+use crate::callout::Progress;
 use crate::catalog::{
     API_SERVICES, CRDS, ENDPOINT_SLICES, MUTATING_WEBHOOKS, NAMESPACES, POLICIES, POLICY_BINDINGS,
     Resource, SERVICES, VALIDATING_WEBHOOKS,
 };
 use crate::registry::Server;
-use crate::status::Result;
-use crate::store::{Change, CollectionId, Key, Object};
+use crate::store::Change;
 
 /// The field manager of the collector and the namespace controller.
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
@@ -40,13 +46,14 @@ pub struct Step {
     /// `apiservice-controller`.
     pub actor: &'static str,
     description: String,
+    unmodelled: Option<String>,
 }
 
 impl Step {
-    /// The refusal, if the step met something that is not modelled. A real cluster would have gone
-    /// on, so what follows is not to be trusted.
+    /// The message of the 501, if the step met something that is not modelled. A real cluster would
+    /// have gone on, so the simulator's later state cannot be trusted.
     pub fn unmodelled(&self) -> Option<&str> {
-        self.description.find(crate::status::UNMODELLED).map(|start| &self.description[start..])
+        self.unmodelled.as_deref()
     }
 }
 
@@ -59,13 +66,20 @@ impl fmt::Display for Step {
 /// A ready step that has been set aside, to be taken when the caller chooses.
 pub struct PendingStep {
     task: Arc<Task>,
+    intent: Intent,
     resource: Option<Arc<Resource>>,
 }
 
 impl PendingStep {
     /// As [`Step::actor`].
     pub fn actor(&self) -> &'static str {
-        self.task.work.actor()
+        self.intent.actor
+    }
+
+    /// The verb by which a fault addresses it. That is `delete` for every step of the default
+    /// controllers, even one that only updates a status.
+    pub fn verb(&self) -> Verb {
+        self.intent.verb
     }
 
     /// The group and plural of what it acts on, unless that kind is no longer served.
@@ -75,118 +89,52 @@ impl PendingStep {
 
     /// The namespace of what it acts on, if that has one.
     pub fn namespace(&self) -> Option<&str> {
-        let key = &self.task.item.key;
-        let sweeps = matches!(self.task.work, Work::Sweep(_));
-        Some(if sweeps { key.name() } else { key.namespace() }).filter(|name| !name.is_empty())
+        Some(self.intent.key.namespace()).filter(|name| !name.is_empty())
     }
 
     /// The name of what it acts on, unless that is a whole kind within a namespace.
     pub fn name(&self) -> Option<&str> {
-        (!matches!(self.task.work, Work::Sweep(_))).then(|| self.task.item.key.name())
+        Some(self.intent.key.name()).filter(|name| !name.is_empty())
     }
 }
 
-/// One object, as distinct from a later one of the same name.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Item {
-    collection: CollectionId,
-    key: Key,
-    uid: Arc<str>,
-}
-
-impl Item {
-    fn new(collection: CollectionId, object: &Object) -> Self {
-        Self { collection, key: object.key.clone(), uid: object.uid.clone() }
-    }
-
-    fn find(&self, server: &Server) -> Option<Arc<Object>> {
-        server
-            .store
-            .get(self.collection, &self.key)
-            .filter(|object| object.uid == self.uid)
-            .cloned()
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Work {
-    Collect,
-    BeginOrphaning,
-    /// Removes the item's reference to this owner.
-    Disown(Arc<str>),
-    EndOrphaning,
-    BeginPass,
-    /// Deletes the next object of this kind, unless another kind is in hand.
-    Sweep(CollectionId),
-    ReportPass,
-    FinalizeNamespace,
-    AcceptNames,
-    Establish,
-    BeginCleanup,
-    DeleteInstance,
-    EndCleanup,
-    CheckAvailability,
-}
-
-impl Work {
-    const FIRST: Self = Self::Collect;
-
-    fn actor(&self) -> &'static str {
-        match self {
-            Self::Collect | Self::BeginOrphaning | Self::Disown(_) | Self::EndOrphaning => {
-                "garbage-collector"
-            }
-            Self::BeginPass | Self::Sweep(_) | Self::ReportPass | Self::FinalizeNamespace => {
-                "namespace-controller"
-            }
-            Self::AcceptNames | Self::Establish => "crd-registrar",
-            Self::BeginCleanup | Self::DeleteInstance | Self::EndCleanup => "crd-finalizer",
-            Self::CheckAvailability => "apiservice-controller",
-        }
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Task {
-    item: Item,
-    work: Work,
-}
-
-/// What a step did, in words, unless the server refused it.
-type Done = Result<String>;
-
-fn nothing_to_do() -> Done {
-    Ok("nothing to do".into())
-}
-
-#[derive(Clone, Default)]
+/// The running controllers and the queue that they share.
+#[derive(Clone)]
 pub struct Controllers {
-    agenda: Agenda,
-    graph: graph::Graph,
-    /// For each owner that is being orphaned, itself and how many dependents are still to be freed.
-    orphaning: BTreeMap<Arc<str>, (Item, usize)>,
-    namespaces: BTreeMap<String, namespace::Teardown>,
-    cleanups: BTreeMap<CollectionId, crd_cleanup::Cleanup>,
-    /// When each failing task first failed, which sets its back-off.
-    failing_since: BTreeMap<Task, Duration>,
-    /// Counts the changes that can make any refused request succeed.
-    reconfigurations: u64,
-    /// The namespace whose controller made the changes in hand, and need not react to them.
-    sweeping: Option<Key>,
+    /// In the order that they see each change, which decides the order of their steps.
+    all: Vec<Box<dyn controller::AnyController>>,
+    queue: WorkQueue,
+    /// When each failing task first failed, which sets its backoff.
+    failing_since: BTreeMap<Arc<Task>, Duration>,
+}
+
+impl Default for Controllers {
+    fn default() -> Self {
+        Self { all: Vec::new(), queue: WorkQueue::default(), failing_since: BTreeMap::new() }
+            .with(collector::Collector::default())
+            .with(namespace::NamespaceController::default())
+            .with(crd::CrdController::default())
+            .with(availability::AvailabilityController)
+    }
 }
 
 impl Controllers {
+    /// Adds a controller, which sees the changes from now on.
+    pub fn with(mut self, controller: impl Controller) -> Self {
+        self.all.push(Box::new(controller));
+        self
+    }
+
     pub fn ready(&self) -> usize {
-        self.agenda.ready()
+        self.queue.ready()
     }
 
     pub fn next_timer(&self) -> Option<Duration> {
-        self.agenda.next_timer()
+        self.queue.next_timer()
     }
 
     pub fn advance(&mut self, now: Duration) {
-        self.sweeping = None;
-        self.agenda.advance(now);
+        self.queue.advance(now);
     }
 
     pub fn observe(&mut self, server: &Server, change: &Change) {
@@ -203,67 +151,94 @@ impl Controllers {
             _ => false,
         };
         if reconfigures {
-            self.reconfigurations += 1;
-            self.agenda.wake_all(server.now);
+            self.queue.reconfigured(server.now);
         }
-        if change.new.is_none() {
-            self.agenda.flush(&item);
-        } else if self.sweeping.as_ref() != Some(&item.key) {
-            self.agenda.wake(&item, server.now);
+        match change.new {
+            Some(_) => self.queue.changed(&item, server.now),
+            None => self.queue.removed(&item),
         }
-        self.observe_ownership(server, &item, change);
-        self.observe_namespaces(server, &item, change);
-        self.observe_cleanups(server, &item, change);
-        match change.collection {
-            CRDS => self.observe_names(server, &item),
-            API_SERVICES | SERVICES | ENDPOINT_SLICES => self.observe_backends(server, &item),
-            _ => {}
+        for (index, controller) in self.all.iter_mut().enumerate() {
+            controller.observe(index, server, &mut self.queue, &item, change);
         }
     }
 
     pub fn set_aside(&mut self, server: &Server, index: usize) -> Option<PendingStep> {
-        let task = self.agenda.set_aside(index)?;
-        let collection =
-            if let Work::Sweep(kind) = task.work { kind } else { task.item.collection };
-        Some(PendingStep { resource: server.catalog.preferred_for(collection).cloned(), task })
+        let task = self.queue.set_aside(index)?;
+        let intent = self.all[task.controller].intent(&task);
+        let resource = server.catalog.preferred_for(intent.collection).cloned();
+        Some(PendingStep { task, intent, resource })
     }
 
     pub fn run(&mut self, server: &mut Server, step: PendingStep) -> Step {
-        let task = self.agenda.begin(step.task);
-        let actor = task.work.actor();
-        let item = &task.item;
-        let subject = match server.catalog.preferred_for(item.collection) {
-            Some(resource) => format!("{}/{}", resource.kind, item.key),
-            None => item.key.to_string(),
+        let PendingStep { task, intent, .. } = step;
+        self.queue.begin(&task);
+        let subject = match server.catalog.preferred_for(task.item.collection) {
+            Some(resource) => format!("{}/{}", resource.kind, task.item.key),
+            None => task.item.key.to_string(),
         };
-        let done = match &task.work {
-            Work::Collect => self.collect(server, item),
-            Work::BeginOrphaning => self.begin_orphaning(item),
-            Work::Disown(owner) => self.disown(server, item, owner),
-            Work::EndOrphaning => collector::end_orphaning(server, item),
-            Work::BeginPass | Work::Sweep(_) | Work::ReportPass | Work::FinalizeNamespace => {
-                self.sweeping = Some(item.key.clone());
-                Ok(self.tear_down(server, &task))
-            }
-            Work::AcceptNames => crd_names::accept(server, item),
-            Work::Establish => crd_names::establish(server, item),
-            Work::BeginCleanup => self.begin_cleanup(server, item),
-            Work::DeleteInstance => self.delete_instance(server, item),
-            Work::EndCleanup => self.end_cleanup(server, item),
-            Work::CheckAvailability => availability::check(server, item),
-        };
+        server.progress = Progress::default();
+        let result = self.all[task.controller].run(server, &mut self.queue, &task);
         let since = self.failing_since.remove(&task).unwrap_or(server.now);
-        let description = match done {
-            Ok(done) => format!("{subject}: {done}"),
-            Err(failure) => {
-                self.failing_since.insert(task.clone(), since);
-                self.agenda.park(task, Retries::backoff(since, LONGEST_BACKOFF));
-                format!("{subject}: failed, and will be retried: {failure}")
-            }
-        };
-        Step { actor, description }
+        let Outcome { description, unmodelled } = result.unwrap_or_else(|error| {
+            self.failing_since.insert(task.clone(), since);
+            self.queue.park(task, Retries::backoff(since, LONGEST_BACKOFF));
+            Outcome::will_retry(&error)
+        });
+        Step { actor: intent.actor, description: format!("{subject}: {description}"), unmodelled }
     }
+}
+
+/// Removes a finalizer from an object's `metadata`, or from a namespace's `spec`.
+fn remove_finalizer(parent: &mut Value, name: &str) {
+    let others = parent["finalizers"].items().iter().filter(|other| *other != name);
+    parent.set_list("finalizers", others.cloned().collect());
 }
 
 /// For large maps that are never iterated, where a B-tree's comparisons miss the cache.
 type FixedHasher = std::hash::BuildHasherDefault<std::hash::DefaultHasher>;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::status::Result;
+
+    /// Counts the namespaces, one step for each.
+    #[derive(Clone)]
+    struct Counter(usize);
+
+    impl Controller for Counter {
+        type Work = ();
+
+        fn intent(item: &Item, (): &()) -> Intent {
+            Intent::new("counter", Verb::Update, item)
+        }
+
+        fn observe(&mut self, _: &Server, queue: &mut Queue<()>, item: &Item, _: &Change) {
+            queue.push(item, ());
+            queue.push(item, ());
+        }
+
+        fn run(&mut self, _: &mut Server, _: &mut Queue<()>, _: &Item, (): &()) -> Result<Outcome> {
+            self.0 += 1;
+            Ok(Outcome::new(format!("number {}", self.0)))
+        }
+    }
+
+    #[test]
+    fn an_added_controller_has_its_own_steps_verb_and_state() {
+        let (mut server, mut controllers) =
+            (Server::new(0), Controllers::default().with(Counter(0)));
+        while let Some(change) = server.store.next_unannounced() {
+            controllers.observe(&server, &change);
+        }
+        assert_eq!(controllers.ready(), 4);
+        for mut copy in [controllers.clone(), controllers] {
+            let step = copy.set_aside(&server, 3).unwrap();
+            assert_eq!(
+                (step.actor(), step.verb(), step.name()),
+                ("counter", Verb::Update, Some("default"))
+            );
+            assert_eq!(copy.run(&mut server, step).to_string(), "Namespace/default: number 1");
+        }
+    }
+}

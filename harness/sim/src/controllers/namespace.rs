@@ -7,11 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::agenda::{Agenda, Retries};
+use finale_api::json::Json;
+use finale_api::route::Verb;
+
 use super::namespace_status::Findings;
-use super::{CONTROLLER_MANAGER, Controllers, Item, Task, Work};
+use super::{
+    CONTROLLER_MANAGER, Controller, Intent, Item, Outcome, Queue, Retries, remove_finalizer,
+};
 use crate::catalog::{self, NAMESPACES, PODS, Resource, api_version};
-use crate::json::Json;
 use crate::kinds::pod;
 use crate::registry::{Call, DeleteOptions, Propagation, Server};
 use crate::status::Result;
@@ -25,8 +28,23 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 /// How long the controller expects finalizers to take.
 const FINALIZER_ESTIMATE_SECONDS: u64 = 15;
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Work {
+    BeginPass,
+    /// Deletes the next object of this kind, unless another kind is being deleted.
+    Sweep(CollectionId),
+    ReportPass,
+    Finalize,
+}
+
+#[derive(Clone, Default)]
+pub struct NamespaceController {
+    /// The terminating namespaces, by name.
+    namespaces: BTreeMap<String, Teardown>,
+}
+
 #[derive(Clone)]
-pub struct Teardown {
+struct Teardown {
     item: Item,
     pass: Option<Pass>,
     failing_since: Option<Duration>,
@@ -34,14 +52,14 @@ pub struct Teardown {
 
 #[derive(Clone, Default)]
 struct Pass {
-    /// The kinds still to be swept. While none is in hand, each has a `Sweep` task ready.
+    /// The kinds still to be swept. While none is being swept, each has a `Sweep` task ready.
     kinds: Vec<Arc<Resource>>,
     /// The kinds that wait until the pods have gone.
     after_pods: Vec<Arc<Resource>>,
-    /// The kind in hand, and the last object of it that was deleted.
-    in_hand: Option<(Arc<Resource>, Key)>,
+    /// The kind that is being swept, and the last object of it that was deleted.
+    sweeping: Option<(Arc<Resource>, Key)>,
     findings: Findings,
-    /// Something has happened, or will with time alone, that the next pass may find different.
+    /// The next pass may find something different: the content has changed, or a grace period is running.
     unstable: bool,
     reconfigurations: u64,
     /// When someone else first changed the namespace during this pass.
@@ -61,17 +79,25 @@ fn matters(change: &Change) -> bool {
     }
 }
 
-fn begin_pass_task(item: &Item) -> Task {
-    Task { item: item.clone(), work: Work::BeginPass }
-}
-
 fn has_spec_finalizers(namespace: &Object) -> bool {
     !namespace.value()["spec"]["finalizers"].items().is_empty()
 }
 
-impl Controllers {
-    pub(super) fn observe_namespaces(&mut self, server: &Server, item: &Item, change: &Change) {
-        let own = |name: &str| self.sweeping.as_ref().is_some_and(|key| key.name() == name);
+impl Controller for NamespaceController {
+    type Work = Work;
+
+    fn intent(namespace: &Item, work: &Work) -> Intent {
+        let intent = Intent::new("namespace-controller", Verb::Delete, namespace);
+        match *work {
+            Work::Sweep(collection) => {
+                Intent { collection, key: Key::new(namespace.key.name(), ""), ..intent }
+            }
+            _ => intent,
+        }
+    }
+
+    fn observe(&mut self, server: &Server, queue: &mut Queue<Work>, item: &Item, change: &Change) {
+        let own = |name: &str| queue.ignoring().is_some_and(|key| key.name() == name);
         if change.collection != NAMESPACES {
             let name = item.key.namespace();
             if let Some(teardown) =
@@ -79,7 +105,7 @@ impl Controllers {
             {
                 match &mut teardown.pass {
                     Some(pass) => pass.unstable = true,
-                    None => self.agenda.wake(&teardown.item, server.now),
+                    None => queue.wake(&teardown.item, server.now),
                 }
             }
             return;
@@ -93,62 +119,64 @@ impl Controllers {
                 let fresh = || Teardown { item: item.clone(), pass: None, failing_since: None };
                 match &mut self.namespaces.entry(name.into()).or_insert_with(fresh).pass {
                     Some(pass) => pass.touched = pass.touched.or(Some(server.now)),
-                    None => self.agenda.schedule(begin_pass_task(item), server.now + START_DELAY),
+                    None => queue.schedule(item, Work::BeginPass, server.now + START_DELAY),
                 }
             }
             Some(_) => {}
         }
     }
 
-    pub(super) fn tear_down(&mut self, server: &mut Server, task: &Task) -> String {
-        let item = &task.item;
+    /// Never fails: after an error the whole pass is retried, not the one step.
+    fn run(
+        &mut self,
+        server: &mut Server,
+        queue: &mut Queue<Work>,
+        item: &Item,
+        work: &Work,
+    ) -> Result<Outcome> {
+        queue.ignore_own_changes(item);
         let teardown =
             self.namespaces.get_mut(item.key.name()).filter(|teardown| teardown.item == *item);
         let (Some(teardown), Some(namespace)) = (teardown, item.find(server)) else {
-            return "nothing to do".into();
+            return Ok(Outcome::nothing_to_do());
         };
         let Some(pass) = &mut teardown.pass else {
             if !has_spec_finalizers(&namespace) {
-                return "nothing to do".into();
+                return Ok(Outcome::nothing_to_do());
             }
-            teardown.pass =
-                Some(Pass::begin(server, item, &mut self.agenda, self.reconfigurations));
-            return "started a pass over its content".into();
+            teardown.pass = Some(Pass::begin(server, item, queue));
+            return Ok(Outcome::new("started a pass over its content"));
         };
-        let (description, result) = match task.work {
-            Work::Sweep(kind) => return pass.sweep(server, item, kind, &mut self.agenda),
+        let (description, result) = match *work {
+            Work::Sweep(kind) => return Ok(pass.sweep(server, item, kind, queue)),
             Work::ReportPass => {
                 let result = pass.report(server, &namespace);
                 if result.is_ok() && !pass.findings.failed() && pass.findings.estimate_seconds == 0
                 {
-                    self.agenda.push(item, Work::FinalizeNamespace);
-                    return "reported that no content remains".into();
+                    queue.push(item, Work::Finalize);
+                    return Ok(Outcome::new("reported that no content remains"));
                 }
                 ("reported what remains", result)
             }
-            Work::FinalizeNamespace => ("removed the finalizer kubernetes", finalize(server, item)),
-            _ => {
+            Work::Finalize => ("removed the finalizer kubernetes", finalize(server, item)),
+            Work::BeginPass => {
                 pass.unstable = true;
-                return "nothing to do".into();
+                return Ok(Outcome::nothing_to_do());
             }
         };
-        pass.unstable |= pass.reconfigurations != self.reconfigurations;
-        teardown.end_pass(server.now, result.is_err(), &mut self.agenda);
-        result.map_or_else(
-            |failure| format!("failed, and will be retried: {failure}"),
-            |()| description.into(),
-        )
+        pass.unstable |= pass.reconfigurations != queue.reconfigurations();
+        teardown.end_pass(server.now, result.is_err(), queue);
+        Ok(result.map_or_else(|error| Outcome::will_retry(&error), |()| Outcome::new(description)))
     }
 }
 
 impl Teardown {
-    fn end_pass(&mut self, now: Duration, refused: bool, agenda: &mut Agenda) {
+    fn end_pass(&mut self, now: Duration, write_failed: bool, queue: &mut Queue<Work>) {
         let Some(pass) = self.pass.take() else { return };
-        let task = begin_pass_task(&self.item);
         if let Some(touched) = pass.touched {
-            agenda.schedule(task.clone(), touched + START_DELAY);
+            queue.schedule(&self.item, Work::BeginPass, touched + START_DELAY);
         }
-        let retries = if refused || pass.findings.failed() {
+        let retries = if write_failed || pass.findings.failed() {
             Retries::backoff(*self.failing_since.get_or_insert(now), LONGEST_BACKOFF)
         } else if pass.findings.estimate_seconds > 0 {
             let gap = Duration::from_secs(pass.findings.estimate_seconds / 2 + 1);
@@ -161,15 +189,15 @@ impl Teardown {
         } else {
             return;
         };
-        agenda.park(task, retries);
+        queue.park(&self.item, Work::BeginPass, retries);
         if pass.unstable {
-            agenda.wake(&self.item, now);
+            queue.wake(&self.item, now);
         }
     }
 }
 
 impl Pass {
-    fn begin(server: &Server, item: &Item, agenda: &mut Agenda, reconfigurations: u64) -> Self {
+    fn begin(server: &Server, item: &Item, queue: &mut Queue<Work>) -> Self {
         // Nothing can be created in a terminating namespace, so an empty kind stays empty.
         let has_content = |resource: &&Arc<Resource>| {
             resource.namespaced
@@ -185,23 +213,28 @@ impl Pass {
             .filter(has_content)
             .cloned()
             .partition(|resource| resource.collection == PODS);
-        let mut pass = Self { kinds, after_pods, reconfigurations, ..Self::default() };
+        let mut pass = Self {
+            kinds,
+            after_pods,
+            reconfigurations: queue.reconfigurations(),
+            ..Self::default()
+        };
         pass.findings.unreachable = server
             .catalog
             .aggregated()
             .map(|(_, group, version)| api_version(group, version))
             .collect();
-        pass.offer_kinds(item, agenda);
+        pass.queue_kinds(item, queue);
         pass
     }
 
-    fn offer_kinds(&mut self, item: &Item, agenda: &mut Agenda) {
+    fn queue_kinds(&mut self, item: &Item, queue: &mut Queue<Work>) {
         if self.kinds.is_empty() {
             self.kinds = std::mem::take(&mut self.after_pods);
         }
-        self.kinds.iter().for_each(|kind| agenda.push(item, Work::Sweep(kind.collection)));
+        self.kinds.iter().for_each(|kind| queue.push(item, Work::Sweep(kind.collection)));
         if self.kinds.is_empty() {
-            agenda.push(item, Work::ReportPass);
+            queue.push(item, Work::ReportPass);
         }
     }
 
@@ -210,33 +243,33 @@ impl Pass {
         server: &mut Server,
         item: &Item,
         kind: CollectionId,
-        agenda: &mut Agenda,
-    ) -> String {
+        queue: &mut Queue<Work>,
+    ) -> Outcome {
         let namespace = item.key.name();
         let position = self.kinds.iter().position(|waiting| waiting.collection == kind);
-        let next = match self.in_hand {
-            Some(_) => self.in_hand.take_if(|(resource, _)| resource.collection == kind),
+        let next = match self.sweeping {
+            Some(_) => self.sweeping.take_if(|(resource, _)| resource.collection == kind),
             None => position.map(|position| (self.kinds.remove(position), Key::default())),
         };
-        let Some((resource, last)) = next else { return "nothing to do".into() };
-        let description = match delete_next(server, &resource, namespace, &last) {
+        let Some((resource, last)) = next else { return Outcome::nothing_to_do() };
+        let outcome = match delete_next(server, &resource, namespace, &last) {
             Ok(Some(key)) => {
                 let description = format!("deleted {}/{key}", resource.kind);
-                self.in_hand = Some((resource, key));
-                agenda.push(item, Work::Sweep(kind));
-                return description;
+                self.sweeping = Some((resource, key));
+                queue.push(item, Work::Sweep(kind));
+                return Outcome::new(description);
             }
             Ok(None) => {
                 let count = self.count_remaining(server, &resource, item);
-                format!("found {count} {resource} remaining")
+                Outcome::new(format!("found {count} {resource} remaining"))
             }
-            Err(failure) => {
-                self.findings.errors.push(failure.to_string());
-                format!("could not delete {resource}: {failure}")
+            Err(error) => {
+                self.findings.errors.push(error.to_string());
+                Outcome::failed(&format!("could not delete {resource}"), &error)
             }
         };
-        self.offer_kinds(item, agenda);
-        description
+        self.queue_kinds(item, queue);
+        outcome
     }
 
     fn count_remaining(&mut self, server: &Server, resource: &Resource, item: &Item) -> usize {
@@ -335,12 +368,11 @@ fn finalize(server: &mut Server, item: &Item) -> Result<()> {
     let call =
         Call::by(CONTROLLER_MANAGER, catalog::builtin(NAMESPACES), &item.key).through("finalize");
     let edited = server.edit(&call, |namespace| {
-        let others: BTreeSet<_> = namespace["spec"]["finalizers"]
-            .texts()
-            .filter(|name| *name != KUBERNETES)
-            .map(String::from)
-            .collect();
-        namespace["spec"].set_list("finalizers", others.into_iter().collect());
+        let spec = &mut namespace["spec"];
+        remove_finalizer(spec, KUBERNETES);
+        // The real controller writes the others back as a sorted set.
+        let others = BTreeSet::from_iter(spec["finalizers"].texts().map(String::from));
+        spec.set_list("finalizers", Vec::from_iter(others));
     });
     edited.map(drop)
 }

@@ -1,10 +1,10 @@
 //! APIServices.
 
+use finale_api::json::Json;
 use serde_json::Value;
 
-use crate::json::Json;
 use crate::registry::Server;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::validation::Report;
 
 pub fn prepare_create(server: &Server, service: &Value) -> Result<()> {
@@ -17,7 +17,7 @@ pub fn prepare_create(server: &Server, service: &Value) -> Result<()> {
             "the APIService of {}, which the server registers itself",
             resource.api_version
         );
-        return Err(Failure::unmodelled(what));
+        return Err(Status::unmodelled(what));
     }
 
     Ok(())

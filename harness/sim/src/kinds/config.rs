@@ -1,9 +1,10 @@
 //! ConfigMaps and Secrets.
 
+use finale_api::json::Json;
+use finale_api::names;
 use serde_json::Value;
 
-use crate::json::Json;
-use crate::validation::{Report, names};
+use crate::validation::Report;
 
 const SIZE_LIMIT: usize = 1024 * 1024;
 

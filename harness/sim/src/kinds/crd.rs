@@ -1,11 +1,12 @@
 //! CustomResourceDefinitions.
 
+use finale_api::json::Json;
+use finale_api::names;
 use serde_json::Value;
 
 use crate::condition::{self, Condition};
-use crate::json::Json;
 use crate::schema::Schema;
-use crate::validation::{Report, names};
+use crate::validation::Report;
 
 pub const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 

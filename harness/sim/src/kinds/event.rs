@@ -1,8 +1,8 @@
 //! Events, which two groups serve under different field names. The core form is stored.
 
+use finale_api::json::Json;
 use serde_json::Value;
 
-use crate::json::Json;
 use crate::validation::Report;
 
 /// Core names, and their counterparts in `events.k8s.io`.

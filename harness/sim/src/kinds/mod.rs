@@ -10,6 +10,7 @@ mod service;
 mod traits;
 mod workload;
 
+use finale_api::json::{Json, same_except};
 use serde_json::{Value, json};
 
 pub use namespace::NAME_LABEL as NAMESPACE_NAME_LABEL;
@@ -17,9 +18,8 @@ pub use service::Allocations;
 pub use traits::Traits;
 
 use crate::catalog::Resource;
-use crate::json::{Json, same_except};
 use crate::registry::{Call, Server};
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::validation::Report;
 
 /// Fills in and resets what the server does on a create.
@@ -63,7 +63,7 @@ pub fn prepare_update(server: &Server, call: &Call, new: &mut Value, old: &Value
             new["status"].copy_from(&old["status"], "qosClass");
         }
         if kind == "ResourceQuota" && !new["status"]["hard"].is_null() {
-            return Err(Failure::unmodelled("the enforcement of ResourceQuotas"));
+            return Err(Status::unmodelled("the enforcement of ResourceQuotas"));
         }
         return Ok(());
     }

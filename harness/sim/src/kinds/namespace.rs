@@ -1,10 +1,11 @@
 //! Namespaces.
 
+use finale_api::json::Json;
+use finale_api::names;
 use serde_json::{Value, json};
 
-use crate::json::Json;
+use crate::validation::Report;
 use crate::validation::metadata::{KUBERNETES, check_qualified};
-use crate::validation::{Report, names};
 
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 

@@ -1,10 +1,11 @@
 //! Pods, the one kind with a grace period.
 
+use finale_api::json::{Json, same_except};
+use finale_api::names;
 use serde_json::{Value, json};
 
-use crate::json::{Json, same_except};
 use crate::time;
-use crate::validation::{Report, names};
+use crate::validation::Report;
 
 const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 
+use finale_api::json::Json;
 use serde_json::{Value, json};
 
-use crate::json::Json;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::Key;
 use crate::validation::Report;
 
@@ -55,7 +55,7 @@ fn check_families(name: &str, spec: &Value) -> Result<()> {
             "not configured on this cluster",
         );
     }
-    Failure::check("", "Service", name, &report.0)
+    Status::check("", "Service", name, &report.0)
 }
 
 impl Allocations {
@@ -78,7 +78,7 @@ impl Allocations {
         (highest..range.end)
             .chain(range)
             .find(is_free)
-            .ok_or_else(|| Failure::internal("failed to allocate: range is full"))
+            .ok_or_else(|| Status::internal("failed to allocate: range is full"))
     }
 
     /// Gives a service what its type needs, keeping what `old` had.
@@ -110,7 +110,7 @@ impl Allocations {
                 "provided port is already allocated",
             );
         }
-        Failure::check("", "Service", &name, &report.0)?;
+        Status::check("", "Service", &name, &report.0)?;
         self.assign_address(spec, old)?;
         check_families(&name, spec)?;
         self.assign_node_ports(spec, old)

@@ -1,7 +1,8 @@
 //! How the kinds differ under the generic rules of create, update and delete.
 
+use finale_api::names::Grammar;
+
 use crate::registry::Propagation;
-use crate::validation::names::Grammar;
 
 #[derive(Clone, Copy)]
 pub struct Traits {

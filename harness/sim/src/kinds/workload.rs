@@ -1,10 +1,10 @@
 //! The kinds that hold a pod template and a selector.
 
+use finale_api::json::Json;
+use finale_api::selector::LabelSelector;
 use serde_json::Value;
 
 use super::pod;
-use crate::json::Json;
-use crate::selector::LabelSelector;
 use crate::validation::{Report, metadata};
 
 /// Counts a DaemonSet's templates in the annotation that stands for a retired field.
@@ -51,7 +51,7 @@ pub fn validate(report: &mut Report, kind: &str, new: &Value, old: Option<&Value
         report.required("spec.selector", "");
     }
     let labels = &template["metadata"]["labels"];
-    if selector.is_null() || !LabelSelector::from_object(selector).matches_map(labels) {
+    if selector.is_null() || !LabelSelector::from_json(selector).matches_json(labels) {
         report.invalid(
             "spec.template.metadata.labels",
             labels.clone(),

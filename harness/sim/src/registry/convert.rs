@@ -1,16 +1,19 @@
 //! Between the version that a request speaks and the version that is stored.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use finale_api::json::Json;
 use serde_json::Value;
 
 use super::Server;
-use crate::admission::Backend;
+use crate::callout::Endpoint;
 use crate::catalog::{self, CORE_EVENTS, Definition, Resource};
-use crate::json::Json;
 use crate::kinds::event;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::Object;
+
+const CONVERSION_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Server {
     /// A stored object as `resource` serves it.
@@ -69,18 +72,20 @@ impl Server {
             return Ok(());
         }
         if definition.versions.iter().all(|version| version.api_version != source) {
-            return Err(Failure::unclassified(format!(
+            return Err(Status::unclassified(format!(
                 "request to convert CR from an invalid group/version: {source}"
             )));
         }
         if let Some(client) = &definition.conversion_webhook {
-            return Err(match self.call_webhook(client, 30) {
-                Backend::Missing(why) => Failure::unclassified(format!(
-                    "conversion webhook for {source}, Kind={} failed: {why}",
-                    target.kind
+            let endpoint = Endpoint::of(client);
+            return Err(match self.unreachable(&endpoint) {
+                Some(why) => Status::unclassified(format!(
+                    "conversion webhook for {source}, Kind={} failed: {}",
+                    target.kind,
+                    endpoint.post_error(CONVERSION_TIMEOUT, &why)
                 )),
-                Backend::Present => {
-                    Failure::unmodelled(format_args!("calls to the conversion webhook of {target}"))
+                None => {
+                    Status::unmodelled(format_args!("calls to the conversion webhook of {target}"))
                 }
             });
         }

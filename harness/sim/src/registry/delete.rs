@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use finale_api::json::Json;
 use serde_json::{Value, json};
 
 use super::{Call, Current, Server};
-use crate::admission::{Attempt, Operation};
+use crate::admission::Attempt;
 use crate::catalog::{CORE_EVENTS, CRDS, NAMESPACES, PODS, Resource};
-use crate::json::Json;
 use crate::kinds::{self, pod};
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::Object;
 use crate::time;
 use crate::validation::metadata::{FOREGROUND, ORPHAN};
@@ -55,6 +55,22 @@ pub struct DeleteOptions {
 impl DeleteOptions {
     pub fn with(propagation: Propagation) -> Self {
         Self { propagation: Some(propagation), ..Self::default() }
+    }
+
+    /// The options that were given, as a webhook sees them.
+    pub fn to_json(&self) -> Value {
+        let given = |fields: Value| -> Value {
+            let set = fields.entries().filter(|(_, value)| !value.is_null());
+            set.map(|(key, value)| (key, value.clone())).collect()
+        };
+        let preconditions = (self.uid.is_some() || self.version.is_some())
+            .then(|| given(json!({"uid": self.uid, "resourceVersion": self.version})));
+        given(json!({
+            "propagationPolicy": self.propagation.map(|policy| format!("{policy:?}")),
+            "orphanDependents": self.orphan,
+            "gracePeriodSeconds": self.grace_seconds,
+            "preconditions": preconditions,
+        }))
     }
 
     fn policy(&self, resource: &Resource, object: &Object) -> Propagation {
@@ -123,14 +139,14 @@ fn check_preconditions(call: &Call, options: &DeleteOptions, object: &Object) ->
         let why = format!(
             "Precondition failed: {name} in precondition: {wanted}, {name} in object meta: {actual}"
         );
-        return Err(Failure::conflict(resource, call.name, why));
+        return Err(Status::conflict(resource, call.name, why));
     }
     let guess = if name == "UID" { "deleted and then recreated" } else { "modified" };
     let why = format!(
         "the {name} in the precondition ({wanted}) does not match the {name} in record ({actual}). \
          The object might have been {guess}"
     );
-    Err(Failure::conflict_on(&resource.group, &resource.kind, call.name, why))
+    Err(Status::conflict_on(&resource.group, &resource.kind, call.name, why))
 }
 
 impl Server {
@@ -172,10 +188,10 @@ impl Server {
         }
     }
 
-    fn admit_delete(&self, call: &Call, options: &DeleteOptions, shown: &Object) -> Result<()> {
+    fn admit_delete(&mut self, call: &Call, options: &DeleteOptions, shown: &Object) -> Result<()> {
         let protected = ["default", "kube-system", "kube-public"];
         if call.resource.collection == NAMESPACES && protected.contains(&call.name) {
-            return Err(Failure::forbidden(
+            return Err(Status::forbidden(
                 call.resource,
                 call.name,
                 "this namespace may not be deleted",
@@ -185,7 +201,7 @@ impl Server {
             return Ok(());
         }
         let old = shown.value();
-        let attempt = Attempt::new(call, Operation::Delete, None, Some(&old));
+        let attempt = Attempt::delete(call, &old, options);
         self.run_mutating(&attempt)?;
         self.run_validating(&attempt)
     }

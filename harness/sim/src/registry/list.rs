@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use finale_api::json;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Server;
 use crate::catalog::Resource;
-use crate::json;
 use crate::selector::Selector;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::{Key, Object, Span};
 
 #[derive(Default)]
@@ -23,6 +23,7 @@ pub struct PageRequest<'a> {
     pub exact_version: Option<u64>,
 }
 
+#[derive(Clone, Debug)]
 pub struct Page {
     pub objects: Vec<Arc<Object>>,
     /// The list's `metadata`.
@@ -41,9 +42,7 @@ struct Position {
 impl Position {
     fn decode(token: &str) -> Result<Self> {
         let invalid = |why: String| {
-            Failure::bad_request(format!(
-                "invalid continue token: continue key is not valid: {why}"
-            ))
+            Status::bad_request(format!("invalid continue token: continue key is not valid: {why}"))
         };
         let bytes =
             BASE64_URL_SAFE_NO_PAD.decode(token).map_err(|error| invalid(error.to_string()))?;
@@ -84,7 +83,7 @@ impl Server {
             after: position.as_ref().map(|position| position.after.as_str()),
         };
         let mut candidates = self.store.scan_at(resource.collection, span, version).ok_or_else(|| {
-            Failure::expired(match position {
+            Status::expired(match position {
                 Some(_) => "The provided continue parameter is too old to display a consistent list result. \
                             You can start a new list without the continue parameter.",
                 None => "The resourceVersion for the provided list is too old.",

@@ -11,17 +11,20 @@ mod update;
 use std::sync::Arc;
 use std::time::Duration;
 
+use finale_api::json::Json;
 use serde_json::{Value, json};
 
+pub use create::Identity;
 pub use delete::{DeleteOptions, Propagation};
 pub use list::{Page, PageRequest};
 
 use crate::admission::Webhooks;
+use crate::callout::Progress;
 use crate::catalog::{self, Catalog, ENDPOINTS, NAMESPACES, Resource, SERVICES};
-use crate::json::{Json, check_depth};
 use crate::kinds::{self, Allocations};
 use crate::random::Random;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
+use crate::store::check_depth;
 use crate::store::{Key, Object, Store};
 use crate::validation::Report;
 use crate::validation::metadata::{self, KUBERNETES};
@@ -62,12 +65,12 @@ impl<'a> Call<'a> {
         Key::new(self.namespace, self.name)
     }
 
-    pub fn not_found(&self) -> Failure {
-        Failure::not_found(self.resource, self.name)
+    pub fn not_found(&self) -> Status {
+        Status::not_found(self.resource, self.name)
     }
 
     /// The 409 of a precondition that the storage layer checks.
-    pub fn failed_in_storage(&self, field: &str, wanted: &str, actual: &str) -> Failure {
+    pub fn failed_in_storage(&self, field: &str, wanted: &str, actual: &str) -> Status {
         let resource = self.resource;
         let folder = match resource.builtin_kind() {
             "" | "APIService" | "CustomResourceDefinition" => {
@@ -87,7 +90,7 @@ impl<'a> Call<'a> {
              {field} in object meta: {actual}",
             self.key()
         );
-        Failure::conflict(resource, self.name, why)
+        Status::conflict(resource, self.name, why)
     }
 
     pub fn writer(&self, time: &'a str) -> patch::Writer<'a> {
@@ -115,8 +118,10 @@ pub struct Server {
     pub webhooks: Webhooks,
     pub allocations: Allocations,
     pub now: Duration,
-    /// The warnings for the request in hand.
-    pub warnings: Vec<String>,
+    /// The state of the request that is being served.
+    pub progress: Progress,
+    /// How many callouts have been made.
+    pub callouts: u64,
     random: Random,
 }
 
@@ -128,7 +133,8 @@ impl Server {
             webhooks: Webhooks::default(),
             allocations: Allocations::default(),
             now: Duration::ZERO,
-            warnings: Vec::new(),
+            progress: Progress::default(),
+            callouts: 0,
             random: Random::new(seed),
         };
         for name in ["kube-system", "kube-public", "kube-node-lease", "default"] {
@@ -155,8 +161,8 @@ impl Server {
     }
 
     pub fn warn(&mut self, warning: String) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
+        if !self.progress.warnings.contains(&warning) {
+            self.progress.warnings.push(warning);
         }
     }
 
@@ -200,7 +206,7 @@ impl Server {
         } else {
             catalog::split_api_version(api_version).0
         };
-        Failure::check(group, kind, new["metadata"]["name"].text(), &report.0)?;
+        Status::check(group, kind, new["metadata"]["name"].text(), &report.0)?;
         if resource.custom.is_some() && call.subresource.is_none() {
             let known = |name: &str| {
                 old.is_some_and(|old| {
@@ -231,7 +237,7 @@ impl Server {
         check_depth(&value, 0)?;
         if resource.collection == crate::catalog::API_SERVICES && value["spec"]["service"].is_null()
         {
-            return Err(Failure::unmodelled("an APIService with no spec.service"));
+            return Err(Status::unmodelled("an APIService with no spec.service"));
         }
         let form = self.convert_for_storage(resource, &mut value)?;
         if call.dry_run {
@@ -243,7 +249,7 @@ impl Server {
             return self.present(resource, old);
         }
         if object.json().len() > OBJECT_SIZE_LIMIT {
-            return Err(Failure::unclassified("etcdserver: request is too large"));
+            return Err(Status::unclassified("etcdserver: request is too large"));
         }
         self.store.put(resource.collection, object.clone());
         self.index(resource, &object, Some(&value));

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use finale_api::json::Json;
 use serde_json::Value;
 
 use super::{Call, Current, Server};
-use crate::admission::{Attempt, Operation, run_update_plugins};
+use crate::admission::{Attempt, run_update_plugins};
 use crate::catalog::NAMESPACES;
-use crate::json::Json;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::Object;
 use crate::validation::Report;
 use crate::{kinds, patch};
@@ -18,17 +18,17 @@ fn check_version(call: &Call, current: &Current, new: &Value) -> Result<()> {
     let version = match new["metadata"]["resourceVersion"].text() {
         "" => 0,
         text => text.parse().map_err(|_| {
-            Failure::unclassified(format!("strconv.ParseUint: parsing {text:?}: invalid syntax"))
+            Status::unclassified(format!("strconv.ParseUint: parsing {text:?}: invalid syntax"))
         })?,
     };
     if version == 0 && !resource.traits.unconditional_update {
         let mut report = Report::default();
         report.invalid("metadata.resourceVersion", 0, "must be specified for an update");
-        return Err(Failure::invalid(&resource.group, &resource.plural, call.name, &report.0));
+        return Err(Status::invalid(&resource.group, &resource.plural, call.name, &report.0));
     }
     if version != 0 && version != current.stored.version {
         let why = "the object has been modified; please apply your changes to the latest version and try again";
-        return Err(Failure::conflict(resource, call.name, why));
+        return Err(Status::conflict(resource, call.name, why));
     }
     Ok(())
 }
@@ -69,12 +69,12 @@ impl Server {
 
         self.require_namespace(call)?;
         run_update_plugins(call, &mut new, old);
-        self.run_mutating(&Attempt::new(call, Operation::Update, Some(&new), Some(old)))?;
+        self.run_mutating(&Attempt::update(call, &new, old))?;
         check_version(call, current, &new)?;
         keep_system_fields(&mut new["metadata"], &old["metadata"]);
         kinds::prepare_update(self, call, &mut new, old)?;
         self.validate(call, &new, Some(old))?;
-        self.run_validating(&Attempt::new(call, Operation::Update, Some(&new), Some(old)))?;
+        self.run_validating(&Attempt::update(call, &new, old))?;
         patch::ignore_time_only_change(old, &mut new);
         if releases(call, current, &new) {
             // The write itself is never stored: the reply shows it, and watchers see the old state go.

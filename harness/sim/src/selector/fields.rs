@@ -2,12 +2,12 @@
 
 use std::cell::LazyCell;
 
+use finale_api::json::Json;
+use finale_api::kinds::EVENTS;
 use serde_json::Value;
 
-use crate::builtin::EVENTS;
 use crate::catalog::Resource;
-use crate::json::Json;
-use crate::status::{Failure, Result};
+use crate::status::{Result, Status};
 use crate::store::Object;
 
 #[derive(Clone, PartialEq)]
@@ -81,7 +81,7 @@ fn field(resource: &Resource, label: &str) -> Result<Field> {
         }
     };
     found.ok_or_else(|| {
-        Failure::bad_request(match resource.builtin_kind() {
+        Status::bad_request(match resource.builtin_kind() {
             "" | "Pod" | "Namespace" | "Secret" | "Service" | "Event" | "Node" | "ReplicationController"
             | "CertificateSigningRequest" => format!("field label not supported: {label}"),
             "Job" => format!("field label {label:?} not supported for Job"),
@@ -114,7 +114,7 @@ fn unescape(text: &str) -> Result<String> {
                 continue;
             }
         };
-        return Err(Failure::bad_request(format!("invalid field selector: {problem}")));
+        return Err(Status::bad_request(format!("invalid field selector: {problem}")));
     }
     Ok(plain)
 }
@@ -129,7 +129,7 @@ impl FieldSelector {
         };
         let term = |term: &str| {
             let Some((label, value)) = term.split_once('=') else {
-                return Err(Failure::bad_request(format!(
+                return Err(Status::bad_request(format!(
                     "invalid selector: '{text}'; can't understand '{term}'"
                 )));
             };

@@ -1,10 +1,10 @@
 //! Which objects a list, a watch or a collection delete is about.
 
 mod fields;
-mod labels;
 
 pub use fields::FieldSelector;
-pub use labels::LabelSelector;
+
+use finale_api::selector::LabelSelector;
 
 use crate::store::Object;
 

@@ -1,11 +1,13 @@
 //! Storage: current objects in key order, and a bounded history of changes.
 
+mod depth;
 mod object;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
 use std::sync::Arc;
 
+pub use depth::check_depth;
 pub use object::{Key, Object, Owner};
 
 /// How many changes each collection remembers for watches and for the later pages of a list.

@@ -5,9 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use finale_api::json::{self, Json};
 use serde_json::Value;
-
-use crate::json::{self, Json};
 
 /// `namespace/name`, which sorts as etcd's keys do. A cluster-scoped object's starts with the slash.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
+use finale_api::json::Json;
+use finale_api::names;
 use serde_json::Value;
 
-use super::{Report, names};
+use super::Report;
 use crate::catalog::{Resource, split_api_version};
-use crate::json::Json;
 
 pub const ORPHAN: &str = "orphan";
 pub const FOREGROUND: &str = "foregroundDeletion";

@@ -1,7 +1,6 @@
 //! The causes of a 422, and the checks that apply to every kind.
 
 pub mod metadata;
-pub mod names;
 
 use std::fmt::Display;
 

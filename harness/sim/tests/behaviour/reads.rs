@@ -116,7 +116,7 @@ fn a_client_can_ask_for_metadata_only() {
 fn every_built_in_kind_is_discovered_and_listed() {
     let mut cluster = Cluster::new();
     let accept = ("accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList");
-    for kind in finale_sim::builtin_kinds() {
+    for kind in finale_api::kinds::builtin_kinds() {
         let (root, group) = if kind.group.is_empty() {
             ("/api", String::new())
         } else {

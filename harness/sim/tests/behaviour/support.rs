@@ -203,6 +203,7 @@ impl Cluster {
         match self.request("GET", path, ("accept", "application/json"), Vec::new()) {
             Reply::Watch(watch) => watch,
             Reply::Complete(response) => panic!("{response:?}"),
+            Reply::Callout(_) => panic!("a watch calls no webhook"),
         }
     }
 

@@ -9,13 +9,16 @@ use std::{
     thread,
 };
 
+use super::ProcessError;
+
 /// Calls `work` for each index below `count`, `jobs` at a time, and hands each result to `done`.
-/// Once `done` breaks, nothing more is started.
+/// Once `done` breaks, nothing more is started. The result is always `Ok`; it has this type so that
+/// one `done` also serves [`super::in_processes`].
 pub fn on_threads<T: Send>(
     count: usize,
     jobs: usize,
     work: impl Fn(usize) -> T + Sync,
-    mut done: impl FnMut(usize, Result<T, String>) -> ControlFlow<()>,
+    mut done: impl FnMut(usize, Result<T, ProcessError>) -> ControlFlow<()>,
 ) {
     let next = AtomicUsize::new(0);
     let (finished, results) = mpsc::channel();
@@ -26,7 +29,7 @@ pub fn on_threads<T: Send>(
                 while let index = next.fetch_add(1, Ordering::Relaxed)
                     && index < count
                 {
-                    // It takes no more work until `done` has had its say.
+                    // The thread waits until `done` has returned, since `done` may stop the work.
                     let (proceed, may_proceed) = mpsc::channel::<()>();
                     let _ = finished.send((index, work(index), proceed));
                     let _ = may_proceed.recv();

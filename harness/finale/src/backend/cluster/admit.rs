@@ -2,50 +2,80 @@
 
 use std::collections::BTreeSet;
 
+use finale_api::json::Json;
 use futures::{StreamExt, stream};
 use http::Method;
 use serde_json::{Value, json};
 
 use super::{
-    item::{label, list},
+    item::label,
     policy::{self, Denial},
     survey,
 };
 use crate::{
     api::{catalog::Kind, route::Resource},
-    backend::{Planned, UnsafeScenario, connection::Connection, reading::AT_ONCE},
+    backend::{
+        Planned, Preexisting, UnsafeScenario,
+        connection::{CallError, Connection},
+        reading::AT_ONCE,
+    },
 };
 
-/// The name of an existing CRD to leave alone, if the object is one, or else the cause to refuse.
-type Verdict = Result<Option<String>, Box<dyn std::error::Error>>;
+/// Why an object of the scenario cannot be created on this cluster.
+#[derive(Debug, thiserror::Error)]
+enum Obstacle {
+    #[error(transparent)]
+    Denied(#[from] Denial),
+    #[error(transparent)]
+    Call(#[from] CallError),
+    #[error("cannot look for {label}: {cause}")]
+    Lookup { label: String, cause: CallError },
+    #[error("{0} already exists")]
+    Exists(String),
+    #[error("the CRD {0} already exists, and is being deleted")]
+    CrdDeleting(String),
+    #[error("the CRD {0} already exists, and this would change it")]
+    CrdDiffers(String),
+    #[error("the CRD {name} already exists, and this would change it: {cause}")]
+    CrdChangeRejected { name: String, cause: CallError },
+}
+
+/// Has the object's name if it is a CRD that exists already, which the run must leave alone.
+type Admission = Result<Option<String>, Obstacle>;
 
 pub(super) async fn admit(
     connection: &Connection,
     objects: &[Planned],
     brought_crds: &[Value],
-) -> Result<BTreeSet<String>, UnsafeScenario> {
-    let kinds = survey::kinds(connection).await;
-    let kinds = kinds.map_err(|error| UnsafeScenario { causes: vec![error.to_string()] })?;
+) -> Result<Preexisting, UnsafeScenario> {
+    let discovery = survey::discover(connection).await;
+    let discovery =
+        discovery.map_err(|error| UnsafeScenario { causes: vec![error.to_string()] })?;
+    let kinds = discovery.deletable();
     let namespaces: BTreeSet<&str> = (objects.iter().map(|planned| &planned.object))
         .filter(|object| object["apiVersion"] == "v1" && object["kind"] == "Namespace")
         .filter_map(|object| object["metadata"]["name"].as_str())
         .collect();
     let checks = stream::iter(objects).map(async |Planned { object, place }| {
-        let verdict = planned(connection, &kinds, &namespaces, object).await;
-        verdict.map_err(|cause| format!("{place}: {cause}"))
+        let admission = planned(connection, &kinds, &namespaces, object).await;
+        admission.map_err(|cause| format!("{place}: {cause}"))
     });
-    let mut verdicts: Vec<_> = checks.buffered(AT_ONCE).collect().await;
+    let mut admissions: Vec<_> = checks.buffered(AT_ONCE).collect().await;
     for crd in brought_crds {
-        verdicts.push(brought(connection, crd).await.map_err(|cause| cause.to_string()));
+        admissions.push(brought(connection, crd).await.map_err(|cause| cause.to_string()));
     }
 
     let mut seen = BTreeSet::new();
-    let causes = verdicts.iter().filter_map(|verdict| verdict.as_ref().err());
+    let causes = admissions.iter().filter_map(|admission| admission.as_ref().err());
     let causes: Vec<String> = causes.filter(|cause| seen.insert(*cause)).cloned().collect();
     if !causes.is_empty() {
         return Err(UnsafeScenario { causes });
     }
-    Ok(verdicts.into_iter().flatten().flatten().collect())
+    Ok(Preexisting {
+        crds: admissions.into_iter().flatten().flatten().collect(),
+        // The core group is the same on every cluster, and the catalog has it already.
+        kinds: discovery.kinds.into_iter().filter(|it| !it.resource.group.is_empty()).collect(),
+    })
 }
 
 async fn planned(
@@ -53,7 +83,7 @@ async fn planned(
     kinds: &[Kind],
     own_namespaces: &BTreeSet<&str>,
     object: &Value,
-) -> Verdict {
+) -> Admission {
     let api_version = object["apiVersion"].as_str().unwrap_or_default();
     let group = api_version.split_once('/').map_or("", |(group, _)| group);
     let Some(kind) =
@@ -71,21 +101,20 @@ async fn planned(
         let path = resource.path(&kind.version, namespace, Some(name));
         let label = label(resource, namespace, name);
         let found = connection.find(&path).await;
-        match found.map_err(|error| format!("cannot look for {label}: {error}"))? {
+        match found.map_err(|cause| Obstacle::Lookup { label: label.clone(), cause })? {
             None => {}
             Some(existing) if resource.is_crds() => {
-                usable(name, &existing)?;
+                ensure_not_deleting(name, &existing)?;
                 // A dry run fills in the defaults, which the existing CRD has and the file lacks.
                 let patch = json!({"metadata": given_metadata(object), "spec": object["spec"]});
                 let dry_run = format!("{path}?dryRun=All");
-                let change = format!("the CRD {name} already exists, and this would change it");
                 return match connection.write(Method::PATCH, &dry_run, &patch).await {
                     Ok(after) if same_definition(&existing, &after) => Ok(Some(name.to_owned())),
-                    Ok(_) => Err(change.into()),
-                    Err(error) => Err(format!("{change}: {error}").into()),
+                    Ok(_) => Err(Obstacle::CrdDiffers(name.to_owned())),
+                    Err(cause) => Err(Obstacle::CrdChangeRejected { name: name.to_owned(), cause }),
                 };
             }
-            Some(_) => return Err(format!("{label} already exists").into()),
+            Some(_) => return Err(Obstacle::Exists(label)),
         }
     }
     policy::allow_content(resource, object)?;
@@ -101,21 +130,21 @@ async fn planned(
     Ok(None)
 }
 
-async fn brought(connection: &Connection, crd: &Value) -> Verdict {
+async fn brought(connection: &Connection, crd: &Value) -> Admission {
     let name = crd["metadata"]["name"].as_str().unwrap_or_default();
     let found = connection.find(&Resource::crds().path("v1", None, Some(name))).await;
     let Some(existing) =
-        found.map_err(|error| format!("cannot look for the CRD {name}: {error}"))?
+        found.map_err(|cause| Obstacle::Lookup { label: format!("the CRD {name}"), cause })?
     else {
         return Ok(None);
     };
-    usable(name, &existing)?;
+    ensure_not_deleting(name, &existing)?;
     Ok(Some(name.to_owned()))
 }
 
-fn usable(name: &str, existing: &Value) -> Result<(), String> {
+fn ensure_not_deleting(name: &str, existing: &Value) -> Result<(), Obstacle> {
     if existing["metadata"]["deletionTimestamp"].is_string() {
-        return Err(format!("the CRD {name} already exists, and is being deleted"));
+        return Err(Obstacle::CrdDeleting(name.to_owned()));
     }
     Ok(())
 }
@@ -124,7 +153,7 @@ const WRITABLE_METADATA: [&str; 4] = ["labels", "annotations", "finalizers", "ow
 
 fn given_metadata(object: &Value) -> Value {
     let given = WRITABLE_METADATA.map(|field| (field, &object["metadata"][field]));
-    let set = |value: &Value| value.is_object() || !list(value).is_empty();
+    let set = |value: &Value| value.is_object() || !value.items().is_empty();
     given.into_iter().filter(|(_, value)| set(value)).map(|(k, v)| (k, v.clone())).collect()
 }
 

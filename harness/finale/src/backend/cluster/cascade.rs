@@ -1,11 +1,9 @@
 //! Whether a write would reach, through a cascade, an object that the run did not create.
 
+use finale_api::json::Json;
 use serde_json::Value;
 
-use super::{
-    item::{Item, list},
-    ledger::Ledger,
-};
+use super::{item::Item, ledger::Ledger};
 use crate::api::{blockers::Blockers, route::Resource};
 
 /// The nearest foreign object that deleting `root` would delete or change.
@@ -22,8 +20,8 @@ pub(super) fn set_off_by_edit(resource: &Resource, before: &Value, after: &Value
     let changed = |pointer: &str| before.pointer(pointer) != after.pointer(pointer);
     // Any finalizer counts as the last, since the others can go at the same moment.
     let released = |part: &str| {
-        let kept = list(&after[part]["finalizers"]);
-        list(&before[part]["finalizers"]).iter().any(|finalizer| !kept.contains(finalizer))
+        let kept = after[part]["finalizers"].items();
+        before[part]["finalizers"].items().iter().any(|finalizer| !kept.contains(finalizer))
     };
     let deleting = before["metadata"]["deletionTimestamp"].is_string();
     // A CRD's schema prunes its instances, and a workload replaces its Pods.

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use finale_api::json::Json;
 use http::{
     HeaderValue, Method, StatusCode,
     header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE},
@@ -11,19 +12,19 @@ use tokio::sync::RwLock;
 
 use super::{
     cascade,
-    item::{self, Item, list},
+    item::{self, Item},
     ledger::Ledger,
-    pin,
     policy::{self, Denial},
-    survey,
+    preconditions, survey,
 };
 use crate::{
+    api::request::JSON,
     api::{
         Request, Response,
         blockers::Blockers,
         route::{Resource, Route, Verb},
     },
-    backend::connection::{CallError, Connection, JSON},
+    backend::connection::{CallError, Connection},
 };
 
 /// How often a write is tried again when only the guard's own precondition was stale.
@@ -71,7 +72,7 @@ impl Guard {
     }
 
     async fn create(&self, route: &Route, request: Request) -> Outcome {
-        let object = pin::body(&request)?;
+        let object = preconditions::body(&request)?;
         policy::allow_content(&route.resource, &object)?;
         if let Some(namespace) = &route.namespace
             && policy::acts_on_neighbours(&route.resource)
@@ -108,7 +109,7 @@ impl Guard {
     }
 
     async fn edit(&self, route: &Route, request: &Request) -> Outcome {
-        let may_create = pin::is_apply(request) && route.subresource.is_none();
+        let may_create = preconditions::is_apply(request) && route.subresource.is_none();
         let mut conflict: Option<(Value, Response)> = None;
         let mut attempts = 0;
         loop {
@@ -117,14 +118,14 @@ impl Guard {
                 found => found?,
             };
             let pinned = match &current["metadata"] {
-                Value::Null => pin::creation(request)?,
+                Value::Null => preconditions::creation(request)?,
                 metadata => {
                     self.require_ours(&[read(&route.resource, &route.version, &current)?]).await?;
-                    pin::edit(request, metadata, route.subresource.is_some())?
+                    preconditions::edit(request, metadata, route.subresource.is_some())?
                 }
             };
             // If the same request would be sent again, the conflict was the sender's own.
-            let body = pin::body(&pinned)?;
+            let body = preconditions::body(&pinned)?;
             if let Some((_, reply)) = conflict.filter(|(sent, _)| *sent == body) {
                 return Ok(reply);
             }
@@ -164,7 +165,7 @@ impl Guard {
         let target = [read(&route.resource, &route.version, &current)?];
         self.require_ours(&target).await?;
         self.require_contained(&target).await?;
-        Ok(self.connection.exchange(pin::deletion(request, &target[0].meta.uid)?).await?)
+        Ok(self.connection.exchange(preconditions::deletion(request, &target[0].meta.uid)?).await?)
     }
 
     /// The server would also delete whatever came to match after the check, so each goes singly.
@@ -175,7 +176,7 @@ impl Guard {
         let selectors =
             form_urlencoded::Serializer::new(String::new()).extend_pairs(selectors).finish();
         let listed = self.connection.get(&format!("{}?{selectors}", policy::path(route))).await?;
-        let targets = (list(&listed["items"]).iter())
+        let targets = (listed["items"].items().iter())
             .map(|object| read(&route.resource, &route.version, object))
             .collect::<Result<Vec<_>, _>>()?;
         if targets.iter().any(|target| target.meta.namespace != route.namespace) {
@@ -184,7 +185,8 @@ impl Guard {
         self.require_ours(&targets).await?;
         self.require_contained(&targets).await?;
         for target in &targets {
-            let single = retarget(pin::deletion(request, &target.meta.uid)?, &target.path())?;
+            let single =
+                retarget(preconditions::deletion(request, &target.meta.uid)?, &target.path())?;
             let reply = self.connection.exchange(single).await?;
             if !reply.status().is_success() && reply.status() != StatusCode::NOT_FOUND {
                 return Ok(reply);

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use finale_api::json::Json;
 use serde_json::Value;
 
 use crate::api::{
@@ -39,7 +40,7 @@ impl Item {
     pub fn read(resource: &Resource, version: &str, object: &Value) -> Option<Self> {
         let metadata = &object["metadata"];
         let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(String::from);
-        let owners = || list(&metadata["ownerReferences"]).iter();
+        let owners = || metadata["ownerReferences"].items().iter();
         let owner = |uid| Owner { uid, ..Owner::default() };
         // Field by field, so that one unreadable field cannot hide an object from the guard.
         let meta = Meta {
@@ -47,7 +48,7 @@ impl Item {
             name: text(&metadata["name"])?,
             uid: text(&metadata["uid"])?,
             deletion_timestamp: metadata["deletionTimestamp"].as_str().map(str::to_owned),
-            finalizers: list(&metadata["finalizers"]).iter().filter_map(text).collect(),
+            finalizers: metadata["finalizers"].items().iter().filter_map(text).collect(),
             owner_references: owners().filter_map(|owner| text(&owner["uid"])).map(owner).collect(),
             ..Meta::default()
         };
@@ -58,7 +59,7 @@ impl Item {
             created: text(&metadata["creationTimestamp"]).unwrap_or_default(),
             controller: (owners().find(|owner| owner["controller"] == true))
                 .and_then(|owner| text(&owner["uid"])),
-            author: Author::of(list(&metadata["managedFields"])),
+            author: Author::of(metadata["managedFields"].items()),
         })
     }
 
@@ -108,10 +109,6 @@ pub(super) fn label(resource: &Resource, namespace: Option<&str>, name: &str) ->
         Some(namespace) => format!("{resource}/{namespace}/{name}"),
         None => format!("{resource}/{name}"),
     }
-}
-
-pub(super) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 #[cfg(test)]

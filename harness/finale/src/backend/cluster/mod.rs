@@ -1,20 +1,20 @@
 //! Someone's own cluster, behind a guard that keeps a run to the objects it created.
 //!
-//! `policy`, `ledger`, `cascade` and `pin` decide, with no I/O. `guard`, `admit` and `sweep` act.
+//! `policy`, `ledger`, `cascade` and `preconditions` decide, with no I/O. `guard`, `admit` and `sweep` act.
 
 mod admit;
 mod cascade;
 mod guard;
 mod item;
 mod ledger;
-mod pin;
 mod policy;
+mod preconditions;
 mod survey;
 mod sweep;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeSet, mem, path::Path, sync::Arc};
+use std::{mem, path::Path, sync::Arc};
 
 use kube::{
     Config,
@@ -29,7 +29,7 @@ use self::{
     item::Item,
 };
 use super::{
-    Planned, StartError, UnsafeScenario,
+    Planned, Preexisting, StartError, UnsafeScenario,
     canary::Canary,
     connection::{CallError, Connection},
     error::chain,
@@ -108,7 +108,7 @@ impl Cluster {
         &self,
         objects: &[Planned],
         brought_crds: &[Value],
-    ) -> Result<BTreeSet<String>, UnsafeScenario> {
+    ) -> Result<Preexisting, UnsafeScenario> {
         admit::admit(&self.guard.connection, objects, brought_crds).await
     }
 
@@ -127,7 +127,7 @@ impl Drop for Cluster {
         }
         // The old connection belongs to a runtime that is blocked here, or gone.
         let config = self.config.clone();
-        let swept = wait::apart(async move || match Connection::open(config) {
+        let swept = wait::block_on_new_thread(async move || match Connection::open(config) {
             Ok(connection) => sweep::sweep(&connection, ledger).await,
             Err(error) => vec![format!("the run's objects are left: {error}")],
         });

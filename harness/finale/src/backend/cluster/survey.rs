@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::item::Item;
 use crate::{
-    api::{catalog::Kind, route::escape},
+    api::{catalog::Kind, request::METADATA_LIST, route::escape},
     backend::{
         connection::{CallError, Connection},
-        reading::{self, AT_ONCE, METADATA_ONLY},
+        reading::{self, AT_ONCE, Discovery},
     },
 };
 
@@ -21,15 +21,15 @@ pub(super) struct SurveyError {
     source: CallError,
 }
 
-/// Every kind that a cascade can delete.
-pub(super) async fn kinds(connection: &Connection) -> Result<Vec<Kind>, SurveyError> {
+/// Fails if any API does not answer, since a cascade could reach its objects unseen.
+pub(super) async fn discover(connection: &Connection) -> Result<Discovery, SurveyError> {
     let discovery = reading::discover(connection).await;
-    let discovery = discovery.map_err(|source| SurveyError { path: "/apis".into(), source })?;
-    match discovery.failures.into_iter().next() {
+    let mut discovery = discovery.map_err(|source| SurveyError { path: "/apis".into(), source })?;
+    match std::mem::take(&mut discovery.failures).into_iter().next() {
         Some((group, version, source)) => {
             Err(SurveyError { path: format!("/apis/{group}/{version}"), source })
         }
-        None => Ok(discovery.kinds),
+        None => Ok(discovery),
     }
 }
 
@@ -41,7 +41,7 @@ pub(super) async fn objects(
     namespace: Option<&str>,
 ) -> Result<Vec<Item>, SurveyError> {
     let mut lists = Vec::new();
-    for kind in kinds(connection).await? {
+    for kind in discover(connection).await?.deletable() {
         let path = |namespace| kind.resource.path(&kind.version, namespace, None);
         let uri = match namespace {
             None => format!("{}?", path(None)),
@@ -62,6 +62,6 @@ pub(super) async fn objects(
 
 async fn pages(connection: &Connection, kind: Kind, uri: String) -> Result<Vec<Item>, SurveyError> {
     let read = |object: &Value| Item::read(&kind.resource, &kind.version, object);
-    let items = reading::pages(connection, &uri, METADATA_ONLY, read).await;
+    let items = reading::pages(connection, &uri, METADATA_LIST, read).await;
     items.map_err(|source| SurveyError { path: kind.resource.to_string(), source })
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
+use finale_api::json::Json;
 use futures::{StreamExt, stream};
 use http::{Method, StatusCode};
 use serde_json::json;
@@ -9,7 +10,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     cascade,
-    item::{Item, list},
+    item::Item,
     ledger::{Ledger, Origin},
     survey,
 };
@@ -150,7 +151,7 @@ async fn release(connection: &Connection, item: &Item, force: bool) -> Result<()
     }
     if item.resource.is_namespaces() {
         let mut namespace = connection.get(&item.path()).await?;
-        let finalizers = list(&namespace["spec"]["finalizers"]);
+        let finalizers = namespace["spec"]["finalizers"].items();
         let kept: Vec<_> =
             finalizers.iter().filter(|name| !force && *name == Wait::Content.finalizer()).collect();
         if namespace["metadata"]["uid"] == *item.meta.uid && kept.len() < finalizers.len() {

@@ -95,7 +95,7 @@ impl Local {
         // The API server backs off for a second if it finds the port closed.
         let listening = wait::until("etcd to listen", async || {
             let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, etcd_port)).await;
-            stream.map(drop).map_err(|error| error.to_string())
+            stream.map(drop)
         });
         local.supervise(listening).await?;
 

@@ -51,7 +51,6 @@ impl Program {
         // Ctrl-C must reach only Finale, which ends its controllers before their server.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        #[cfg(target_os = "linux")]
         finale_sys::reaper::die_with_this_thread(&mut command);
         match command.spawn() {
             Ok(child) => Ok(Process { name: self.name, child, log }),

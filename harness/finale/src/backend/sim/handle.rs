@@ -36,8 +36,8 @@ impl Simulator {
     ///
     /// Outside a tokio runtime.
     pub fn start() -> Self {
-        let sim = Arc::new(LiveSim::new());
-        tokio::spawn(Arc::clone(&sim).keep_time(|warning| eprintln!("warning: {warning}")));
+        let sim = Arc::new(LiveSim::new(|warning| eprintln!("warning: {warning}")));
+        tokio::spawn(Arc::clone(&sim).keep_time());
         Self(sim)
     }
 

@@ -1,124 +1,117 @@
-//! The simulator on tokio's clock, with no gate before it.
+//! The simulator on tokio's clock and with no gate, for `finale serve` and [`Simulator`](super::Simulator).
 
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard},
-    time::{Duration, SystemTime, UNIX_EPOCH},
+    time::Duration,
 };
 
 use bytes::Bytes;
-use finale_sim::{ControlPlane, EPOCH_SECONDS, WatchId, WatchOutput};
-use futures::{StreamExt, channel::mpsc};
-use http::{HeaderValue, header};
-use http_body::Frame;
-use http_body_util::{BodyExt, StreamBody};
+use finale_sim::CalloutAnswer;
+use futures::channel::mpsc;
 use tokio::{sync::Notify, time::Instant};
 
+use super::{Latency, SimulatedPlane, current_epoch};
 use crate::{
-    api::{Request, request::JSON},
-    backend::listener::{Reply, whole},
+    api::{
+        Request,
+        reply::{self, Reply},
+    },
+    backend::{ControlPlane, ControlPlaneState},
+    gate::{Command, Input, Ticket},
 };
 
-/// How many steps the control plane takes before requests get their turn.
-const STEPS_IN_A_ROW: usize = 256;
-
-/// The time to give the simulator, for its timestamps to be today's.
-pub(crate) fn simulator_time() -> Duration {
-    let epoch = UNIX_EPOCH + Duration::from_secs(EPOCH_SECONDS);
-    SystemTime::now().duration_since(epoch).unwrap_or_default()
-}
-
-struct State {
-    plane: ControlPlane,
-    watches: BTreeMap<WatchId, mpsc::UnboundedSender<Bytes>>,
-}
+/// Requests get a turn after this many steps, so that a large cascade does not block them.
+const STEPS_PER_ROUND: usize = 256;
+const MAX_IDLE: Duration = Duration::from_secs(3600);
 
 pub(crate) struct LiveSim {
     state: Mutex<State>,
-    /// One moment on the simulator's clock and on ours.
-    start: (Duration, Instant),
+    started: Instant,
     handled: Notify,
+    warn: fn(&str),
+}
+
+struct State {
+    plane: SimulatedPlane,
+    tickets: u64,
+    watches: BTreeMap<Ticket, mpsc::UnboundedSender<Bytes>>,
 }
 
 impl LiveSim {
-    pub fn new() -> Self {
-        let state = State { plane: ControlPlane::new(rand::random()), watches: BTreeMap::new() };
-        Self {
-            state: Mutex::new(state),
-            start: (simulator_time(), Instant::now()),
-            handled: Notify::new(),
-        }
+    pub fn new(warn: fn(&str)) -> Self {
+        let plane = SimulatedPlane::new(rand::random(), Latency::default(), current_epoch());
+        let plane = plane.with_steps_per_round(STEPS_PER_ROUND);
+        let state = Mutex::new(State { plane, tickets: 0, watches: BTreeMap::new() });
+        Self { state, started: Instant::now(), handled: Notify::new(), warn }
     }
 
     pub fn handle(&self, request: Request) -> Reply {
-        let mut state = self.state();
-        let reply = state.plane.handle(self.now(), request);
+        let (state, now) = (&mut *self.state(), self.started.elapsed());
+        state.tickets += 1;
+        state.plane.perform(now, Command::Forward(Ticket(state.tickets), Box::new(request)));
         self.handled.notify_one();
-        match reply {
-            finale_sim::Reply::Complete(response) => whole(response),
-            finale_sim::Reply::Watch(watch) => {
-                let (sender, lines) = mpsc::unbounded();
-                state.watches.insert(watch, sender);
-                let mut reply = Reply::new(BodyExt::boxed_unsync(StreamBody::new(
-                    lines.map(Frame::data).map(Ok),
-                )));
-                reply.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON));
-                reply
+        loop {
+            if let Some(reply) = state.advance(now, self.warn) {
+                return reply;
             }
         }
     }
 
-    /// Runs the control plane's own steps and timers, and feeds the watches.
-    pub async fn keep_time(self: Arc<Self>, warn: fn(&str)) {
+    /// Runs the control plane's own steps and timers, for ever.
+    pub async fn keep_time(self: Arc<Self>) {
         loop {
-            match self.catch_up(warn) {
+            match self.catch_up() {
                 Duration::ZERO => tokio::task::yield_now().await,
                 pause => drop(tokio::time::timeout(pause, self.handled.notified()).await),
             }
         }
     }
 
-    /// Returns how long there is nothing more to do.
-    fn catch_up(&self, warn: fn(&str)) -> Duration {
-        let (State { plane, watches }, now) = (&mut *self.state(), self.now());
-        plane.advance(now);
-        for _ in 0..STEPS_IN_A_ROW {
-            if plane.ready_steps() > 0 {
-                let step = plane.run_step(now, 0);
-                if let Some(status) = step.unmodelled() {
-                    warn(&format!("the {} is stuck: {status}", step.actor));
-                }
-            }
-        }
-        while let Some((watch, output)) = plane.next_watch_output() {
-            let is_open = match output {
-                WatchOutput::Line(line) => {
-                    watches.get(&watch).is_some_and(|client| client.unbounded_send(line).is_ok())
-                }
-                WatchOutput::End => false,
-            };
-            if !is_open {
-                watches.remove(&watch);
-                plane.close_watch(watch);
-            }
-        }
-        match plane.ready_steps() {
-            0 => plane
-                .next_timer()
-                .map_or(Duration::from_secs(3600), |timer| timer.saturating_sub(now)),
-            _ => Duration::ZERO,
-        }
+    pub fn is_settled(&self) -> bool {
+        self.state().plane.state() == ControlPlaneState::Settled
     }
 
-    pub fn is_settled(&self) -> bool {
-        self.state().plane.is_settled()
+    /// Returns how long there is nothing more to do.
+    fn catch_up(&self) -> Duration {
+        let (state, now) = (&mut *self.state(), self.started.elapsed());
+        state.advance(now, self.warn);
+        state.plane.due_by(now + MAX_IDLE).saturating_sub(now)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().expect("the simulator does not panic")
     }
+}
 
-    fn now(&self) -> Duration {
-        self.start.0 + self.start.1.elapsed()
+impl State {
+    /// Returns the reply to the request that is being handled, once there is one.
+    fn advance(&mut self, now: Duration, warn: fn(&str)) -> Option<Reply> {
+        let (mut reply, mut commands) = (None, Vec::new());
+        self.plane.advance(now, &mut |input| match input {
+            Input::Reply(_, response) => reply = Some(reply::whole(*response)),
+            Input::WatchOpened(ticket) => {
+                let (sender, lines) = mpsc::unbounded();
+                self.watches.insert(ticket, sender);
+                reply = Some(reply::streamed(lines));
+            }
+            Input::WatchLine(ticket, line) => {
+                if self.watches.get(&ticket).is_some_and(|it| it.unbounded_send(line).is_err()) {
+                    self.watches.remove(&ticket);
+                    commands.push(Command::CloseWatch(ticket));
+                }
+            }
+            Input::WatchEnded(ticket) => drop(self.watches.remove(&ticket)),
+            Input::Callout(ticket, callout) => {
+                let answer = Box::new(CalloutAnswer::Unsupported);
+                commands.push(Command::AnswerCallout(ticket, callout, answer));
+            }
+            Input::StepUnmodelled { controller, what } => {
+                warn(&format!("the {controller} is stuck: {what}"));
+            }
+            Input::StepReady(_) | Input::StepTaken(..) | Input::Failed(_) => {}
+        });
+        commands.into_iter().for_each(|command| self.plane.perform(now, command));
+        reply
     }
 }

@@ -7,7 +7,6 @@ use std::{
     time::Duration,
 };
 
-use finale_sys::memory;
 use serde::{Deserialize, Serialize};
 
 use crate::history::{Call, Change, History, ObjectRecord, Run, StepTiming, Who};
@@ -68,17 +67,16 @@ struct Percentiles {
 }
 
 impl Figures {
-    pub fn of(run: &Run, virtual_time: bool) -> Self {
-        let peak_memory_bytes = memory::peak(std::process::id());
+    pub fn of(run: &Run, peak_memory_bytes: Option<u64>) -> Self {
         let history = &run.history;
         let steps = run.timings.iter().map(|StepTiming { line, took, changes }| StepRate {
             line: *line,
-            rate: Rate::of(history, &history.changes[changes.clone()], *took),
+            rate: Rate::of(history, &history.changes()[changes.clone()], *took),
         });
         let first = run.timings.first().map_or(0, |timing| timing.changes.start);
         let took = run.timings.iter().map(|timing| timing.took).sum();
-        let whole = Rate::of(history, &history.changes[first..], took);
-        let loads = (0..history.participants.len()).map(|index| Load::of(run, index, &whole));
+        let whole = Rate::of(history, &history.changes()[first..], took);
+        let loads = (0..history.participants().len()).map(|index| Load::of(run, index, &whole));
         Self {
             controllers: loads.collect(),
             steps: steps.filter(|step| step.rate.objects > 0).collect(),
@@ -89,7 +87,7 @@ impl Figures {
                 .filter(|it| it.meta.deleting())
                 .count(),
             whole,
-            virtual_time,
+            virtual_time: run.is_virtual_time,
             peak_memory_bytes,
         }
     }
@@ -110,7 +108,7 @@ impl Rate {
 
 impl Load {
     fn of(run: &Run, index: usize, whole: &Rate) -> Self {
-        let calls = run.history.calls.iter().filter(|call| call.who == Who::Participant(index));
+        let calls = run.history.calls().iter().filter(|call| call.who == Who::Participant(index));
         let mut requests = BTreeMap::new();
         calls
             .clone()
@@ -118,14 +116,15 @@ impl Load {
         let shares = requests.iter().map(|(verb, count): (&String, &usize)| {
             (verb.clone(), *count as f64 / whole.objects.max(1) as f64)
         });
-        let conflicted =
-            |call: &&Call| call.status.as_ref().is_some_and(|it| it.reason == "Conflict");
+        let conflicted = |call: &&Call| call.status().is_some_and(|it| it.reason == "Conflict");
         let program = run.teardown.programs.iter().find(|program| program.controller == index);
         Self {
-            name: run.history.participants[index].name.clone(),
+            name: run.history.participants()[index].name.clone(),
             requests_per_object: shares.collect(),
             conflicts: calls.clone().filter(conflicted).count(),
-            request_latency: Percentiles::of(calls.filter_map(|call| call.took).collect()),
+            request_latency: Percentiles::of(
+                calls.filter_map(|call| Some(call.reply.as_ref()?.took)).collect(),
+            ),
             peak_memory_bytes: program.and_then(|program| program.peak_memory),
             requests,
         }
@@ -135,7 +134,7 @@ impl Load {
 /// How long each object that had to wait was deleting.
 fn deletions(history: &History) -> Vec<Duration> {
     let mut marked = BTreeMap::new();
-    let changes = history.changes.iter().filter(|change| change.object.meta.deleting());
+    let changes = history.changes().iter().filter(|change| change.object.meta.deleting());
     let waits = changes.filter(|change| history.is_tracked(&change.object)).filter_map(|change| {
         let since = *marked.entry(&change.object.meta.uid).or_insert(change.at);
         change.removed.then(|| change.at.saturating_sub(since))

@@ -14,12 +14,12 @@ pub(crate) fn render(results: &Results, locate: impl Fn(&Path) -> String) -> Vec
             let file = property(&locate(file));
             format!("::{level} file={file},line={line},title={title}::{}", message(text))
         };
-        for telling in case.failures() {
+        for report in case.failures() {
             // A saved scenario is not in the repository yet.
-            let place = telling.report.error.place.as_ref().filter(|_| telling.saved.is_none());
+            let place = report.report.error.place.as_ref().filter(|_| report.saved.is_none());
             let (file, line) =
                 place.map_or((&*case.path, 1), |(file, line)| (file.as_ref(), *line));
-            let text = format!("{}\n\n{}", telling.report.error.summary, telling.text());
+            let text = format!("{}\n\n{}", report.report.error.summary, report.text());
             commands.push(command("error", file, line, &text));
         }
         commands.extend(case.warnings.iter().map(|text| command("warning", &case.path, 1, text)));

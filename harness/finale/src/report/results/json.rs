@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Case, CaseStatus, Results, Telling};
+use super::{Case, CaseReport, CaseStatus, Results};
 
 pub(crate) fn render(results: &Results) -> Value {
     let counts = CaseStatus::ALL.map(|status| (status.name(), results.count(status)));
@@ -36,15 +36,15 @@ pub(crate) fn failures(case: &Case) -> Value {
     case.failures().iter().map(failure).collect()
 }
 
-fn failure(telling: &Telling) -> Value {
-    let error = &telling.report.error;
+fn failure(report: &CaseReport) -> Value {
+    let error = &report.report.error;
     let (file, line) = error.place.clone().unzip();
     json!({
         "message": error.summary,
         "check": error.check,
         "file": file,
         "line": line,
-        "details": telling.text(),
-        "saved": telling.saved.as_ref().map(|path| path.to_string_lossy()),
+        "details": report.text(),
+        "saved": report.saved.as_ref().map(|path| path.to_string_lossy()),
     })
 }

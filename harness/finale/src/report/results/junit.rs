@@ -2,7 +2,7 @@
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Case, CaseStatus, Results, Telling};
+use super::{Case, CaseReport, CaseStatus, Results};
 use crate::report::inert;
 
 pub(crate) fn render(results: &Results) -> String {
@@ -26,7 +26,8 @@ fn test_case(case: &Case, results: &Results) -> TestCase {
         let error = &first.report.error;
         status.set_message(inert(error.summary.lines().next().unwrap_or_default()));
         status.set_type(inert(error.check.as_deref().unwrap_or("error")));
-        status.set_description(inert(&Vec::from_iter(all.iter().map(Telling::text)).join("\n\n")));
+        status
+            .set_description(inert(&Vec::from_iter(all.iter().map(CaseReport::text)).join("\n\n")));
     }
     let path = inert(&case.path.to_string_lossy());
     let mut test = TestCase::new(path.as_str(), status);

@@ -17,7 +17,7 @@ use crate::{
     history::History,
     input::InputError,
     plan::Plan,
-    report::{Error, RunReport, Secrets, seconds},
+    report::{Error, RunReport, seconds, secret_mask},
 };
 
 pub(crate) struct Results {
@@ -43,14 +43,14 @@ pub(crate) struct Case {
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
     /// One for a run. For an exploration, one for each distinct failure.
-    pub tellings: Vec<Telling>,
+    pub reports: Vec<CaseReport>,
     pub end_state: Option<String>,
     /// How many disturbed runs an exploration judged.
     pub runs: Option<u64>,
 }
 
 #[derive(Default)]
-pub(crate) struct Telling {
+pub(crate) struct CaseReport {
     pub heading: String,
     pub report: RunReport,
     /// What to do next.
@@ -91,7 +91,7 @@ impl Results {
     }
 
     /// Such as `3 passed, 1 failed`. A scenario whose backend did not start was not run.
-    pub fn tally(&self) -> String {
+    pub fn totals(&self) -> String {
         let is_own = |error_kind: &ErrorKind| *error_kind < ErrorKind::Backend;
         let failed = self.cases.iter().filter_map(|case| case.error_kind).filter(is_own).count();
         let passed = self.count(CaseStatus::Passed);
@@ -104,7 +104,7 @@ impl Results {
 
 impl Case {
     pub fn untried(plan: &Plan) -> Self {
-        let masked = |text: &String| Secrets::of(plan, &History::default()).mask(text);
+        let masked = |text: &String| secret_mask(plan, &History::default()).apply(text);
         let description = plan.description.as_ref().map(masked);
         Self { path: plan.source.path.clone(), description, ..Self::default() }
     }
@@ -114,7 +114,7 @@ impl Case {
             path: path.to_owned(),
             was_tried: true,
             error_kind: Some(ErrorKind::Input),
-            tellings: vec![RunReport::from(Error::from(error)).into()],
+            reports: vec![RunReport::from(Error::from(error)).into()],
             ..Self::default()
         }
     }
@@ -134,18 +134,18 @@ impl Case {
         }
     }
 
-    pub fn failures(&self) -> &[Telling] {
-        if self.status() < CaseStatus::Skipped { &self.tellings } else { &[] }
+    pub fn failures(&self) -> &[CaseReport] {
+        if self.status() < CaseStatus::Skipped { &self.reports } else { &[] }
     }
 }
 
-impl From<RunReport> for Telling {
+impl From<RunReport> for CaseReport {
     fn from(report: RunReport) -> Self {
         Self { report, ..Self::default() }
     }
 }
 
-impl Telling {
+impl CaseReport {
     pub fn text(&self) -> String {
         let parts = [self.heading.clone(), self.report.to_string(), self.advice.clone()];
         Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
-use crate::report::{Frame, Picture, Sort, Standing, inert, plural, seconds};
+use crate::report::{Frame, ObjectState, Picture, RowKind, inert, plural, seconds};
 
 /// As many as the style sheet has.
 const COLOURS: usize = 6;
@@ -20,7 +20,7 @@ pub(super) fn render(picture: &Picture) -> Markup {
     let rows = frames.iter().enumerate().map(|(position, frame)| {
         let earlier = position.checked_sub(1).map(|position| &frames[position]);
         let is_impaired = &mut impaired[frame.lane];
-        *is_impaired = frame.sort == Sort::Fault { lasts: true } || (*is_impaired && frame.sort != Sort::Recovery);
+        *is_impaired = frame.kind == RowKind::Fault { lasts: true } || (*is_impaired && frame.kind != RowKind::Recovery);
         html! {
             tr {
                 td.time { (seconds(frame.at)) }
@@ -53,7 +53,7 @@ pub(super) fn render(picture: &Picture) -> Markup {
             @for (index, name) in everywhere.iter().enumerate() {
                 span { i class={ "f" (index % COLOURS) } {} (inert(name)) }
             }
-            @if frames.iter().any(|frame| frame.sort == Sort::Fault { lasts: true }) {
+            @if frames.iter().any(|frame| frame.kind == RowKind::Fault { lasts: true }) {
                 span { i.impaired {} "held, behind or down" }
             }
             @if omitted_rows + omitted_objects > 0 {
@@ -63,7 +63,7 @@ pub(super) fn render(picture: &Picture) -> Markup {
     }
 }
 
-fn finalizers<'a>(states: impl Iterator<Item = &'a Option<Standing>>) -> Vec<&'a String> {
+fn finalizers<'a>(states: impl Iterator<Item = &'a Option<ObjectState>>) -> Vec<&'a String> {
     Vec::from_iter(BTreeSet::from_iter(states.flatten().flat_map(|state| &state.finalizers)))
 }
 
@@ -75,19 +75,19 @@ fn short<'a>(name: &'a str, everywhere: &[&'a String]) -> &'a str {
 }
 
 fn card(
-    Frame { what, sort, line, is_last_of_culprit, .. }: &Frame,
+    Frame { what, kind, line, is_last_of_culprit, .. }: &Frame,
     everywhere: &[&String],
 ) -> Markup {
     let text = everywhere
         .iter()
         .fold(what.clone(), |text, name| text.replace(*name, short(name, everywhere)));
     let title = line.map_or(what.clone(), |line| format!("line {line}: {what}"));
-    let class = match sort {
-        Sort::Read => "read",
-        Sort::Write => "write",
-        Sort::Refused => "refusal",
-        Sort::Fault { .. } => "fault",
-        Sort::Recovery => "recovery",
+    let class = match kind {
+        RowKind::Read => "read",
+        RowKind::Write => "write",
+        RowKind::Refused => "refusal",
+        RowKind::Fault { .. } => "fault",
+        RowKind::Recovery => "recovery",
     };
     let mark = if *is_last_of_culprit { " last" } else { "" };
     html! { div class={ "card " (class) (mark) } title=(inert(&title)) { (breakable(&text)) } }
@@ -105,12 +105,13 @@ struct Track<'a> {
 }
 
 impl Track<'_> {
-    fn cell(&self, before: Option<&Standing>, now: Option<&Standing>) -> Markup {
-        let phase = |state: Option<&Standing>| {
+    fn cell(&self, before: Option<&ObjectState>, now: Option<&ObjectState>) -> Markup {
+        let phase = |state: Option<&ObjectState>| {
             state.map_or("gone", |state| if state.deleting { "deleting" } else { "present" })
         };
-        let has =
-            |state: Option<&Standing>, name| state.is_some_and(|it| it.finalizers.contains(name));
+        let has = |state: Option<&ObjectState>, name| {
+            state.is_some_and(|it| it.finalizers.contains(name))
+        };
         html! {
             td class={ "object " (phase(now)) } style={ "--bars:" (self.own.len()) } {
                 @for (position, name) in self.own.iter().enumerate().filter(|(_, name)| has(now, **name)) {

@@ -4,7 +4,7 @@ mod chart;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Case, CaseStatus, Results, Telling};
+use super::{Case, CaseReport, CaseStatus, Results};
 use crate::report::{Section, inert, seconds};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -12,7 +12,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 pub(crate) fn render(results: &Results) -> String {
     let mut cases = Vec::from_iter(&results.cases);
     cases.sort_by_key(|case| case.status());
-    let (title, tally) = (format!("finale {}", results.command), results.tally());
+    let (title, tally) = (format!("finale {}", results.command), results.totals());
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -47,7 +47,7 @@ fn case(case: &Case, is_alone: bool) -> Markup {
             }
             @if let Some(description) = &case.description { p { (inert(description)) } }
             (warnings(&case.warnings))
-            @for each in &case.tellings { (telling(each)) }
+            @for each in &case.reports { (notable_changes(each)) }
             @if let Some(state) = &case.end_state { h3 { "End state" } pre { (inert(state)) } }
         }
     }
@@ -57,7 +57,7 @@ fn warnings(warnings: &[String]) -> Markup {
     html! { @for warning in warnings { p.warning { "warning: " (inert(warning)) } } }
 }
 
-fn telling(Telling { heading, report, advice, .. }: &Telling) -> Markup {
+fn notable_changes(CaseReport { heading, report, advice, .. }: &CaseReport) -> Markup {
     html! {
         section {
             @if !report.error.summary.is_empty() { h2 { (inert(&report.error.summary)) } }
