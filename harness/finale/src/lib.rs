@@ -1,17 +1,4 @@
-//! Scenario tests for how Kubernetes controllers delete things.
-//!
-//! Register your controllers with a [`Harness`], then hand it the command line or a test target:
-//!
-//! ```no_run
-//! use finale::{Controller, Harness};
-//!
-//! async fn run_operator(client: kube::Client) { /* your controller's main loop */ }
-//!
-//! fn main() -> std::process::ExitCode {
-//!     Harness::new().controller("my-operator", |_| Ok(Controller::new(run_operator))).main()
-//! }
-//! ```
-
+#![doc = include_str!("../GUIDE.md")]
 #![forbid(unsafe_code)]
 // What only an optional feature uses is compiled either way. The default build reports dead code.
 #![cfg_attr(

@@ -144,7 +144,7 @@ fn only_a_list_that_accepts_any_version_is_replayed() {
     ]);
     steps("  - expire: {by: owner, object: cm/b}\n  - apply: MAP(b)").is(
         0,
-        &["lists ConfigMap/default/*: b present", "the `replay` at s.yaml:6 struck nothing"],
+        &["lists ConfigMap/default/*: b present", "the `replay` at s.yaml:6 matched nothing"],
     );
 }
 
@@ -176,9 +176,9 @@ fn a_real_backend_refuses_to_order_its_own_steps() {
 }
 
 #[test]
-fn a_fault_that_strikes_nothing_says_what_there_was() {
+fn a_fault_that_matches_nothing_says_what_there_was() {
     run(&format!("{OWNER}\n  - hold: {{by: owner, verb: update, object: cm/a}}\n  - apply: MAP(a)"))
-        .is(0, &["the `hold` at s.yaml:5 struck nothing; for ConfigMap/default/a the gate saw 1 patch, 2 see"]);
+        .is(0, &["the `hold` at s.yaml:5 matched nothing; for ConfigMap/default/a the gate saw 1 patch, 2 see"]);
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod habits;
 mod identity;
 mod input;
 mod inspect;
+mod layers;
 mod limits;
 mod manual;
 mod programs;

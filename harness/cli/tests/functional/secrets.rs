@@ -31,10 +31,7 @@ fn not_through_an_expectation_or_a_copy() {
     ] {
         for command in ["run", "explore"] {
             let said = everything_said(command, &scenario(&[SECRET, copy, expectation]), 1);
-            assert!(
-                said.contains("Secret/default/postgres-login") || command == "explore",
-                "{said}"
-            );
+            assert!(said.contains("Secret/default/postgres-login"), "{said}");
         }
     }
 }

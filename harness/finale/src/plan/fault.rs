@@ -88,7 +88,7 @@ pub(crate) struct Fault<O = Reference> {
     /// How long a hold lasts, or a crashed controller stays down.
     pub duration: Option<Duration>,
     pub code: u16,
-    /// How many matches it strikes. `None` is all of them, until it is released.
+    /// How many matches it applies to. `None` is all of them, until it is released.
     pub times: Option<u32>,
     pub name: Option<String>,
     /// By exploration.

@@ -29,7 +29,7 @@ pub(crate) enum EntryPoint {
     Program(Arc<Program>),
 }
 
-/// Runs one life of a controller, and says how it ended.
+/// Runs a controller from one start until it ends, and says how it ended.
 pub(crate) type Task = Arc<dyn Fn(kube::Client) -> LocalBoxFuture<'static, String> + Send + Sync>;
 
 /// What a scenario says about one controller.
@@ -85,7 +85,7 @@ impl<'a> Settings<'a> {
 
     /// Resolves a path that the scenario gives relative to itself.
     ///
-    /// When `finale explore` saves a failure elsewhere, it rewrites the options that were read so.
+    /// When `finale explore` saves a failure elsewhere, it rewrites the options that hold such paths.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.paths.borrow_mut().push(path.as_ref().to_owned());
         self.folder.join(path)
@@ -157,7 +157,7 @@ impl Controller {
     /// How long nothing may change before it counts as finished. The default is 3 seconds.
     ///
     /// Make it longer than any requeue or backoff after which it could still write. Without
-    /// one, a disturbed run on the simulator waits 20 minutes for a retry after any setback.
+    /// one, a disturbed run on the simulator waits 20 minutes for a retry after any fault or conflict.
     #[must_use]
     pub fn quiet(mut self, window: Duration) -> Self {
         self.quiet = Some(window);
