@@ -25,7 +25,7 @@ use tokio::sync::mpsc;
 use tokio::task::{LocalSet, spawn_blocking};
 
 use crate::call::Call;
-use crate::play::Tally;
+use crate::play::Counts;
 use crate::real::Real;
 
 /// Sequences mostly wait for the real controllers.
@@ -110,10 +110,10 @@ async fn run(arguments: &Arguments, failures: mpsc::UnboundedSender<Error>) -> R
         .map(async |(seed, calls)| real.play(&calls).await.map(|verdict| (seed, verdict)))
         .boxed_local()
         .buffer_unordered(SEQUENCES_AT_ONCE);
-    let (mut tally, mut disagreements) = (Tally::default(), Vec::new());
+    let (mut counts, mut disagreements) = (Counts::default(), Vec::new());
     while let Some((seed, verdict)) = verdicts.try_next().await? {
         match verdict {
-            Ok(compared) => tally.add(&compared),
+            Ok(compared) => counts.add(&compared),
             Err(disagreement) => {
                 println!(
                     "\n--seed {seed} --sequences 1 --calls {} disagrees:\n{disagreement}",
@@ -124,7 +124,7 @@ async fn run(arguments: &Arguments, failures: mpsc::UnboundedSender<Error>) -> R
         }
     }
     let agreed = arguments.sequences - disagreements.len();
-    summarise(arguments, agreed, &tally, start);
+    summarise(arguments, agreed, &counts, start);
 
     disagreements.sort_by_key(|(seed, disagreement)| (disagreement.calls.len(), *seed));
     for (seed, disagreement) in disagreements.into_iter().take(arguments.shrink) {
@@ -136,14 +136,14 @@ async fn run(arguments: &Arguments, failures: mpsc::UnboundedSender<Error>) -> R
     Ok(agreed == arguments.sequences)
 }
 
-fn summarise(arguments: &Arguments, agreed: usize, tally: &Tally, start: Instant) {
+fn summarise(arguments: &Arguments, agreed: usize, counts: &Counts, start: Instant) {
     let Arguments { sequences, calls, .. } = arguments;
     println!("{agreed} of {sequences} sequences of {calls} calls agree ({:.0?})", start.elapsed());
     let codes =
-        Vec::from_iter(tally.replies.iter().map(|(code, count)| format!("{code}: {count}")));
-    println!("  {} replies ({})", tally.replies.values().sum::<usize>(), codes.join(", "));
-    println!("  {} watch events", tally.events);
-    println!("  {} calls needed another order of the simulator's steps", tally.reordered);
-    println!("  {} repeated deletes by the real collector", tally.repeats);
-    println!("  {} restarts because the real controllers raced or lagged", tally.restarts);
+        Vec::from_iter(counts.replies.iter().map(|(code, count)| format!("{code}: {count}")));
+    println!("  {} replies ({})", counts.replies.values().sum::<usize>(), codes.join(", "));
+    println!("  {} watch events", counts.events);
+    println!("  {} calls needed another order of the simulator's steps", counts.reordered);
+    println!("  {} repeated deletes by the real collector", counts.repeats);
+    println!("  {} restarts because the real controllers raced or lagged", counts.restarts);
 }

@@ -70,7 +70,7 @@ impl fmt::Display for Disagreement {
 
 /// What was compared and found equal.
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct Counts {
     pub replies: BTreeMap<u64, usize>,
     pub events: usize,
     /// Calls after which the real controllers acted in another order than the simulator's first.
@@ -81,7 +81,7 @@ pub struct Tally {
     pub repeats: usize,
 }
 
-impl Tally {
+impl Counts {
     pub fn add(&mut self, other: &Self) {
         for (code, count) in &other.replies {
             *self.replies.entry(*code).or_default() += count;
@@ -93,7 +93,7 @@ impl Tally {
     }
 }
 
-pub type Verdict = Result<Tally, Disagreement>;
+pub type Verdict = Result<Counts, Disagreement>;
 
 /// Plays `calls`, then checks that nothing more happens and that both sides list the same objects.
 pub async fn play(calls: &[Call], subject: &mut impl Subject) -> Result<Verdict, Error> {
@@ -103,7 +103,7 @@ pub async fn play(calls: &[Call], subject: &mut impl Subject) -> Result<Verdict,
         played: Vec::new(),
         seen: Seen::default(),
         pairs: Pairs::default(),
-        tally: Tally::default(),
+        counts: Counts::default(),
     };
     for call in calls {
         if let Some(disagreement) = game.step(call).await? {
@@ -128,7 +128,7 @@ pub async fn play(calls: &[Call], subject: &mut impl Subject) -> Result<Verdict,
             return Ok(Err(disagreement));
         }
     }
-    Ok(Ok(game.tally))
+    Ok(Ok(game.counts))
 }
 
 struct Game<'a, S> {
@@ -138,7 +138,7 @@ struct Game<'a, S> {
     /// The real side's events.
     seen: Seen,
     pairs: Pairs,
-    tally: Tally,
+    counts: Counts,
 }
 
 impl<S: Subject> Game<'_, S> {
@@ -151,7 +151,7 @@ impl<S: Subject> Game<'_, S> {
             let context = [&expected.reply, &reply].map(Value::to_string);
             return Ok(Some(self.disagreement(call, difference.under("reply"), context)));
         }
-        *self.tally.replies.entry(reply["code"].as_u64().unwrap_or(0)).or_default() += 1;
+        *self.counts.replies.entry(reply["code"].as_u64().unwrap_or(0)).or_default() += 1;
         self.follow(call, before, expected).await
     }
 
@@ -173,7 +173,7 @@ impl<S: Subject> Game<'_, S> {
                 call::record(&mut events, event);
                 (heard, caught_up) = (Instant::now(), false);
             }
-            self.tally.repeats += events.values_mut().map(repeats::fold).sum::<usize>();
+            self.counts.repeats += events.values_mut().map(repeats::fold).sum::<usize>();
             let patient =
                 heard.elapsed() < if first.waited { PATIENCE_WITH_TIMERS } else { PATIENCE };
             // Whether some order begins as the real side has, and which if it also ends there.
@@ -215,10 +215,10 @@ impl<S: Subject> Game<'_, S> {
         if order != 0 {
             self.model = before;
             self.model.play(call, order);
-            self.tally.reordered += 1;
+            self.counts.reordered += 1;
         }
         self.pairs = pairs;
-        self.tally.events += count(&events);
+        self.counts.events += count(&events);
         self.seen.extend(&events);
         self.played.push(call.clone());
         Ok(None)

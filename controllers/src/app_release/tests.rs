@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::decide::{ID_LABEL, carriers};
+use super::decide::{ID_LABEL, with_finalizer};
 use super::{CHILD_FINALIZER as CHILD, Config, PARENT_FINALIZER as PARENT, run};
 use crate::Behavior::{self, Hardened, Original};
 use crate::testing::{TestServer, held_by, meta, settle, timers};

@@ -21,7 +21,7 @@ use self::tenant::Tenant;
 use crate::Error;
 use crate::call::Call;
 use crate::kind::{CONTAINERS, CRD, Kind, NAMESPACE, ROLE, SHARED};
-use crate::play::{self, Tally, Verdict};
+use crate::play::{self, Counts, Verdict};
 
 /// The collector looks for new kinds every 30 s.
 const CANARY_LIMIT: Duration = Duration::from_secs(120);
@@ -89,7 +89,7 @@ impl Real {
             let lagged = verdict.as_ref().is_err_and(|it| it.raced || tenant.outlasted_cleanup);
             tenant.leave().await?;
             if !lagged || attempt == ATTEMPTS {
-                return Ok(verdict.map(|tally| Tally { restarts: attempt - 1, ..tally }));
+                return Ok(verdict.map(|counts| Counts { restarts: attempt - 1, ..counts }));
             }
             attempt += 1;
         }

@@ -37,8 +37,8 @@ impl FromStr for Account {
 }
 
 impl Account {
-    /// Makes the request this account's. Returns false if it is already someone else's.
-    pub fn sign(&self, request: &mut Request) -> bool {
+    /// Impersonates this account. Returns false if the request already impersonates someone.
+    pub fn impersonate(&self, request: &mut Request) -> bool {
         request.headers_mut().insert(IMPERSONATE_USER, self.user.clone()).is_none()
     }
 }

@@ -1,4 +1,4 @@
-//! What keeps an object from going, and what goes with it. Nothing here does I/O.
+//! What blocks an object's deletion, and what a deletion cascades to. Nothing here does I/O.
 //!
 //! These are Kubernetes' rules of containment and ownership, over any source of objects: a run's
 //! history, the listings of `explain`, or the cluster guard's survey.
@@ -43,7 +43,7 @@ pub(crate) enum Wait {
 }
 
 impl Wait {
-    /// That of `Content` is in `spec.finalizers`, and the others are in the metadata.
+    /// The finalizer's name. `Content`'s is in `spec.finalizers`, and the others are in the metadata.
     pub const fn finalizer(self) -> &'static str {
         match self {
             Self::Content => "kubernetes",
@@ -73,7 +73,7 @@ pub(crate) enum Blocker<'a> {
 }
 
 impl<'a> Blocker<'a> {
-    /// Those of one object: its `spec_finalizers`, then its finalizers, then its grace period.
+    /// An object's blockers: its `spec_finalizers`, then its finalizers, then its grace period.
     pub fn all(object: &'a impl Metadata, spec_finalizers: &'a [String]) -> Vec<Self> {
         let in_spec = spec_finalizers.iter().map(|name| match name {
             _ if name == Wait::Content.finalizer() => Self::Wait(Wait::Content),

@@ -68,7 +68,7 @@ impl Kind {
         let (name, qualifier) = word.split_once('.').map_or((word, None), |(a, b)| (a, Some(b)));
         let group = &*self.resource.group;
         let in_group = match qualifier {
-            // Its events are the core group's under another name.
+            // `events.k8s.io` serves the core group's Events under another name.
             None => group != "events.k8s.io",
             Some("" | "core" | "v1" | "v1.") => group.is_empty(),
             Some(qualifier) => [group, &format!("{}.{group}", self.version)]

@@ -5,7 +5,7 @@ use kube::client::Body;
 
 use super::Request;
 
-/// A client whose requests `answer` gets.
+/// A client that passes each request to `answer`.
 pub(crate) fn over<F, B>(answer: impl Fn(Request) -> F + Clone + Send + 'static) -> kube::Client
 where
     F: Future<Output = http::Response<B>> + Send,

@@ -1,4 +1,4 @@
-//! A refusal by the server.
+//! An API error, as the server's `Status` object gives it.
 
 use std::fmt;
 
@@ -23,7 +23,7 @@ impl Status {
         Self { code, reason: reason.to_owned(), message: message.into() }
     }
 
-    /// For a write that Finale could tell, from the object, not to send.
+    /// The error for a write that Finale did not send, because the object showed that it would fail.
     pub fn unsent(reason: &str, message: impl Into<String>) -> Self {
         Self::new(0, reason, message)
     }

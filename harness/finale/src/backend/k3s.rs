@@ -124,7 +124,7 @@ async fn connect(container: &ContainerAsync<GenericImage>) -> Result<Connection,
         let ready =
             async { connection.as_ref()?.ready().await.map_err(|error| error.to_string()) }.await;
         if ready.is_err() {
-            // Copying a file out of a container is hard work for Docker.
+            // Poll slowly, since copying a file out of a container is expensive for Docker.
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
         ready.and(connection)
@@ -163,7 +163,7 @@ struct Container {
 }
 
 impl Container {
-    /// Returns a complaint if the container is still there.
+    /// Returns a warning if the container is still there.
     fn remove(&mut self) -> Option<String> {
         let (name, started) = (self.name.take()?, self.started.take());
         let removed = wait::block_on_new_thread(async || {

@@ -85,7 +85,7 @@ async fn admit(request: http::Request<Incoming>, authorization: &str) -> Result<
     if !given.is_some_and(|given| given.as_bytes().ct_eq(authorization.as_bytes()).into()) {
         return Err(Status::new(401, "Unauthorized", "Unauthorized"));
     }
-    // They describe this hop, and not the one to the backend.
+    // These headers describe this hop, and not the one to the backend.
     for name in [
         header::HOST,
         header::CONNECTION,

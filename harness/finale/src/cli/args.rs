@@ -57,7 +57,7 @@ pub(super) enum Command {
     /// Say why an object of a live cluster is not gone. It only reads
     #[command(after_help = "Example: finale explain namespace/team-a --context prod")]
     Explain(ObjectArgs),
-    /// Print a scenario that ends as stuck as an object of a live cluster. It only reads
+    /// Print a scenario that reproduces a stuck object of a live cluster. It only reads
     #[command(after_help = "Example: finale capture namespace/team-a > stuck.yaml")]
     Capture {
         #[command(flatten)]
@@ -158,7 +158,7 @@ pub(super) struct ExploreArgs {
     /// Stop at the first failure
     #[arg(long)]
     pub fail_fast: bool,
-    /// Tell each failure as it was found
+    /// Report each failure as it was found, without shrinking it
     #[arg(long, conflicts_with = "save")]
     pub no_shrink: bool,
     /// How to choose the faults

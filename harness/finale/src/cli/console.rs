@@ -27,11 +27,11 @@ pub(super) fn emit(document: &str) {
 }
 
 pub(super) fn emit_json(document: &serde_json::Value) {
-    // A CI runner would take that for a command. It can only be within a string.
+    // A CI runner would take this for a command. In JSON it can only occur inside a string.
     emit(&format!("{document:#}").replace("##", r"#\u0023"));
 }
 
-/// Writes text that is known to be harmless, or is meant to act.
+/// Writes text without escaping it, such as a GitHub annotation.
 pub(super) fn print_raw(text: &str) {
     check(match IS_STDOUT_RESERVED.load(Ordering::Relaxed) {
         true => writeln!(anstream::stderr(), "{text}"),
@@ -55,7 +55,7 @@ pub(super) fn complain(text: &str) {
     let _ = writeln!(anstream::stderr(), "{}", inert(text));
 }
 
-/// With nowhere to report, the command ends as on a signal: after it has cleaned up.
+/// If the output is closed, the command cleans up and ends, as on a signal.
 fn check(written: io::Result<()>) {
     let Err(cause) = written else { return };
     if cause.kind() != io::ErrorKind::BrokenPipe && !interrupt::requested() {

@@ -41,7 +41,7 @@ pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
         Command::Run(args) => run::run(&args, registry),
         Command::Explore(args) => explore::explore(&args, registry),
         Command::Bench(args) => bench::bench(&args, registry),
-        // A signal is how it is meant to end.
+        // A signal is the normal way to end `serve`, so it does not set the exit status.
         Command::Serve { kubeconfig, backend } => {
             return status(serve::serve(&backend, &kubeconfig));
         }

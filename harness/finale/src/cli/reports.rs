@@ -69,7 +69,7 @@ impl ReportArgs {
         }
         let mut claimed = BTreeSet::new();
         for path in self.junit.iter().chain(&self.html).chain(trace) {
-            // A forgotten file name makes the flag take the scenario's.
+            // In `--junit a.yaml`, the user forgot the report's name, and a.yaml is a scenario.
             if find::has_extension(path, &find::EXTENSIONS) || find::has_extension(path, &["snap"])
             {
                 return Err(ReportError::LooksLikeInput(path.clone()));

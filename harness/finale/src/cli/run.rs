@@ -72,10 +72,10 @@ fn job<'a>(plan: &'a Plan, backend: &'a Backend, args: &RunArgs) -> Result<Job<'
     })
 }
 
-/// Returns each that was played, with its trace.
+/// Returns each scenario that was played, with its trace.
 fn play_all(jobs: &[Job<'_>], backend: &Backend, args: &RunArgs) -> Vec<(Case, String)> {
     let at_once = match backend {
-        // Scenarios reuse names.
+        // Scenarios use the same object names, so they cannot share a cluster.
         Backend::Real(Real::Cluster { .. }) => 1,
         _ => super::jobs(args.jobs),
     };

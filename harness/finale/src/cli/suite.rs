@@ -12,7 +12,7 @@ use crate::{
 
 pub(super) struct Suite {
     pub plans: Vec<Plan>,
-    /// These have been reported, as have the warnings.
+    /// The scenarios that did not load. Their errors and the warnings have been printed.
     pub invalid: Vec<Case>,
     pub warnings: Vec<String>,
 }

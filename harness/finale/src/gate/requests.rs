@@ -50,7 +50,7 @@ impl Gate {
         let mut seen_at = None;
         if let Who::Participant(index) = who {
             let Participant { name, account, .. } = &self.history.participants()[index];
-            if account.as_ref().is_some_and(|account| !account.sign(&mut request)) {
+            if account.as_ref().is_some_and(|account| !account.impersonate(&mut request)) {
                 let summary =
                     format!("{name} impersonates someone, which it cannot with a `serviceAccount`");
                 return self.outbox.abort(ErrorKind::Input, summary);

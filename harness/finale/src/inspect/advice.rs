@@ -1,4 +1,4 @@
-//! Says how to get out of a diagnosis, and what forcing it would cost.
+//! Says how to unblock a deletion, and what forcing it would cost.
 
 use std::collections::BTreeMap;
 
@@ -287,7 +287,7 @@ impl Adviser<'_> {
         };
         let position = item.meta.finalizers.iter().position(|it| it == name).unwrap_or(0);
         let path = format!("/metadata/finalizers/{position}");
-        // The tests keep it from removing another entry, or from a later object of the name.
+        // The patch's `test` operations keep it from removing another finalizer, or one of a recreated object.
         let patch = json!([
             {"op": "test", "path": "/metadata/uid", "value": item.meta.uid},
             {"op": "test", "path": path, "value": name},
@@ -305,7 +305,7 @@ impl Adviser<'_> {
         }
     }
 
-    /// For when no root cause is in sight.
+    /// The advice for when no root cause was found.
     fn last_word(&self, diagnosis: &Diagnosis) -> Remedy {
         let item = &*diagnosis.root.item;
         let awaiting = diagnosis.containers.iter().find(|container| container.meta.deleting());

@@ -21,7 +21,7 @@ use crate::{
     scenario::yaml,
 };
 
-/// How many of the objects that are held in one way stand for them all.
+/// How many objects to keep of those that are blocked in the same way.
 const MAX_ALIKE: usize = 20;
 
 struct Selection<'a> {
@@ -94,7 +94,7 @@ impl<'a> Selection<'a> {
         self.nodes.values().flat_map(|node| node.all_causes())
     }
 
-    /// The dead ones, by configuration and name.
+    /// The webhooks that cannot be reached, by configuration and name.
     fn webhooks(&self) -> BTreeMap<(&'a str, &'a str, &'a str), &'a Webhook> {
         let dead = self.causes().filter_map(|cause| match cause {
             Cause::Webhook(it, _) if it.surely_fails() => {
@@ -183,7 +183,7 @@ impl<'a> Selection<'a> {
         objects
     }
 
-    /// For the labels that a webhook selects them by.
+    /// Namespaces are kept for the labels that a webhook selects them by.
     async fn add_namespaces(&self, items: &mut BTreeMap<Key, Arc<Item>>) {
         let Ok(kind) = self.reader.catalog.exact("", "Namespace") else { return };
         let names =

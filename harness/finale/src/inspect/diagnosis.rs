@@ -25,7 +25,7 @@ pub(super) struct Node {
 }
 
 pub(super) enum Cause {
-    /// One that some controller has to remove.
+    /// A finalizer that some controller has to remove.
     Finalizer {
         name: String,
         managers: BTreeSet<String>,
@@ -38,7 +38,7 @@ pub(super) enum Cause {
         objects: Vec<Node>,
         obstacles: Vec<Cause>,
     },
-    /// A Pod's, on this node.
+    /// A Pod's grace period, which the kubelet of this node must end.
     GracePeriod {
         seconds: i64,
         node: Option<String>,
@@ -58,9 +58,9 @@ pub(super) enum Cause {
     },
     /// What the namespace controller says, where the objects do not show it.
     Reported(Condition),
-    /// It is higher up in the same branch.
+    /// The object appears higher up in the same branch.
     Cycle,
-    /// It is in an earlier branch.
+    /// The object appears in an earlier branch.
     Repeat,
     TooDeep,
 }
@@ -73,7 +73,7 @@ pub(super) enum Operation {
     Finalize,
 }
 
-/// An admission webhook that must answer, and that cannot or may not.
+/// An admission webhook that fails closed, and that is down or may be.
 pub(super) struct Webhook {
     pub kind: &'static str,
     pub configuration: String,
@@ -101,7 +101,7 @@ impl Node {
         })
     }
 
-    /// Its holds, with the obstacles to each wait.
+    /// Its blockers, with the obstacles to each wait.
     pub fn all_causes(&self) -> impl Iterator<Item = &Cause> {
         self.causes.iter().flat_map(|cause| {
             let within =

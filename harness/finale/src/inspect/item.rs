@@ -1,4 +1,4 @@
-//! What is kept of each object that is read: its metadata, less what says nothing about deletion.
+//! What is kept of each object that is read: the metadata that affects deletion.
 
 use std::{collections::BTreeSet, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! Finds the webhooks and APIs that have nothing behind them.
+//! Finds the webhooks and APIs that cannot be reached.
 
 use std::{rc::Rc, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! The only line to the cluster. It sends nothing but GET, and notes what it could not read.
+//! Reads the cluster. It sends only GET requests, and records what it could not read.
 
 use std::{
     cell::RefCell,
@@ -205,7 +205,7 @@ impl Reader {
     }
 }
 
-/// The first reading that succeeds, and the preferred version's error.
+/// Tries each version. Returns the first result that succeeds, and the preferred version's error.
 async fn in_any_version<T>(
     kind: &Kind,
     read: impl AsyncFn(&str) -> Result<T, CallError>,

@@ -20,12 +20,12 @@ pub(super) fn is_built_in(kind: &Kind) -> bool {
     finale_api::kinds::builtin_kinds().iter().any(|it| kind.resource.is(it.group, it.plural))
 }
 
-/// Whether no part of it but its metadata may even be read.
+/// Whether only the object's metadata may be read.
 pub(super) fn holds_values(kind: &Kind) -> bool {
     kind.resource.is_secrets() || kind.resource.is("", "configmaps")
 }
 
-/// Its fields beside the metadata, unless only the real ones will do.
+/// Minimal valid fields for the kind, or `None` if the object's real ones are needed.
 pub(super) fn skeleton(kind: &Kind) -> Option<Value> {
     if is_built_in(kind) { SKELETONS.get(&kind.name).cloned() } else { Some(json!({})) }
 }
@@ -54,7 +54,7 @@ pub(super) fn metadata(item: &Item, owners: &BTreeSet<&str>, labels: &BTreeSet<S
     metadata
 }
 
-/// The annotations of a whole object, less any copy of an object.
+/// The annotations of a whole object, without any copy of an object.
 pub(super) fn annotations(whole: &Value) -> Option<Value> {
     let mut annotations = whole["metadata"].get("annotations")?.clone();
     retain(&mut annotations, |name, _| !COPIES.iter().any(|copy| name.contains(copy)));

@@ -26,7 +26,7 @@ use crate::{
 };
 
 const MAX_DEPTH: usize = 40;
-/// Each costs a request for the whole Pod.
+/// How many Pods are read in full. Each costs a request.
 const MAX_NODE_LOOKUPS: usize = 20;
 
 struct Tracer<'a> {

@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// More objects than this that are held alike share an entry.
+/// More objects than this that are blocked in the same way share an entry.
 const MAX_ALIKE: usize = 3;
 const MAX_SIBLINGS: usize = 15;
 
@@ -175,7 +175,7 @@ fn siblings<'a>(nodes: impl Iterator<Item = &'a Node>, draw: impl Fn(&Node) -> T
     trees
 }
 
-/// Groups the objects that are held in the same way. The stuck come first.
+/// Groups the objects that are blocked in the same way. Stuck ones come first.
 pub(super) fn alike<'a>(nodes: impl Iterator<Item = &'a Node>) -> Vec<Vec<&'a Node>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for node in nodes {

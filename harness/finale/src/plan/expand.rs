@@ -68,7 +68,7 @@ impl Expander {
         }
     }
 
-    /// One for an actor's steps, which checks their expressions over `variables`.
+    /// An expander for an actor's steps, which checks their expressions over `variables`.
     pub fn rehearsing(&self, actor: String, variables: &[&str]) -> Self {
         let mut expander = Self::new(&self.source, Vec::new(), 0);
         expander.actor = Some(actor);

@@ -91,7 +91,7 @@ pub(crate) struct Fault<O = Reference> {
     /// How many matches it applies to. `None` is all of them, until it is released.
     pub times: Option<u32>,
     pub name: Option<String>,
-    /// By exploration.
+    /// Whether an exploration added it.
     pub is_added: bool,
 }
 

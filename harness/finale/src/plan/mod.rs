@@ -76,7 +76,7 @@ impl Plan {
         Self::scaled(source, registry, kinds, 1)
     }
 
-    /// With `scale` times the count of each outermost `repeat`, and as much more time.
+    /// With `scale` times the count of each outermost `repeat`, and `scale` times each time limit.
     pub fn scaled(
         source: &Arc<Source>,
         registry: &Registry,

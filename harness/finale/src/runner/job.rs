@@ -1,4 +1,4 @@
-//! Plays a plan and reduces the run to what a user is told.
+//! Plays a plan and reduces the run to a verdict and its report.
 
 use std::{
     ops::ControlFlow,

@@ -186,7 +186,7 @@ impl Step {
         [hold, lag, fail, crash, drop, expire, replay].map(Option::as_ref)
     }
 
-    /// Says which key stands beside an action that does not take it, if one does.
+    /// An error message, if the step has a key that its action does not take.
     pub fn misplaced_key(&self, action: &str) -> Option<String> {
         let keys: [(_, _, &[_]); 7] = [
             ("within", self.within.is_some(), &["expect"]),

@@ -15,7 +15,7 @@ pub(super) fn foreign_reach<'a>(
     objects.cascade(root).find(|item| !ledger.owns(item))
 }
 
-/// Whether an edit can end the object, or end or change what hangs from it.
+/// Whether an edit can remove the object, or remove or change its dependents.
 pub(super) fn set_off_by_edit(resource: &Resource, before: &Value, after: &Value) -> bool {
     let changed = |pointer: &str| before.pointer(pointer) != after.pointer(pointer);
     // Any finalizer counts as the last, since the others can go at the same moment.

@@ -124,7 +124,7 @@ impl Guard {
                     preconditions::edit(request, metadata, route.subresource.is_some())?
                 }
             };
-            // If the same request would be sent again, the conflict was the sender's own.
+            // If a fresh read gives the same request, the stale precondition was the sender's.
             let body = preconditions::body(&pinned)?;
             if let Some((_, reply)) = conflict.filter(|(sent, _)| *sent == body) {
                 return Ok(reply);
@@ -168,7 +168,7 @@ impl Guard {
         Ok(self.connection.exchange(preconditions::deletion(request, &target[0].meta.uid)?).await?)
     }
 
-    /// The server would also delete whatever came to match after the check, so each goes singly.
+    /// The server would also delete whatever came to match after the check, so each is deleted by name.
     async fn delete_collection(&self, route: &Route, request: &Request) -> Outcome {
         let query = form_urlencoded::parse(request.uri().query().unwrap_or("").as_bytes());
         let selectors =

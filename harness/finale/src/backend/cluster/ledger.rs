@@ -10,7 +10,7 @@ pub(super) enum Origin {
     Created,
     /// By a built-in controller, as a dependent of one of ours: a ReplicaSet, a Pod.
     Generated,
-    /// Kept up by the control plane for one of ours, with no owner reference to say so.
+    /// Maintained by the control plane for one of ours, with no owner reference to say so.
     Furnished,
 }
 
@@ -52,7 +52,7 @@ impl Ledger {
         &self.unconfirmed
     }
 
-    /// Takes in what the control plane derived from ours, which stays ours if it is orphaned.
+    /// Records what the control plane derived from our objects. It stays ours if it is orphaned.
     pub fn adopt(&mut self, items: &[Item]) {
         let ours = || items.iter().filter(|item| self.owns(item));
         let services: BTreeSet<_> = (ours().filter(|item| item.resource.is("", "services")))
@@ -78,7 +78,7 @@ impl Ledger {
                 self.by_uid.insert(item.meta.uid.clone(), (item.clone(), Origin::Furnished));
             }
         }
-        // One generation a pass.
+        // Each pass finds one more generation of dependents.
         loop {
             let generation: Vec<&Item> = items.iter().filter(|item| self.generated(item)).collect();
             if generation.is_empty() {

@@ -1,4 +1,4 @@
-//! The guard's reasons to refuse, and the rules that need no look at the cluster.
+//! The guard's reasons to refuse, and the rules that can be checked without reading the cluster.
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -47,7 +47,7 @@ pub(super) fn classify(request: &Request) -> Result<Option<Route>, Denial> {
         (Verb::Update | Verb::Patch, true, None | Some("status" | "scale" | "finalize")) => true,
         _ => false,
     };
-    // The server must not read more into the path than the route does.
+    // Refuse a path that the server might parse differently from the guard.
     let subresource = route.subresource.as_ref().map(|name| format!("/{name}"));
     let plain = self::path(&route) + &subresource.unwrap_or_default();
     if !known || !percent_decode_str(path).eq(percent_decode_str(&plain)) {

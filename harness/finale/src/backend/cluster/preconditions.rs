@@ -70,7 +70,7 @@ pub(super) fn deletion(request: &Request, uid: &str) -> Result<Request, Denial> 
     Ok(guarded)
 }
 
-/// The server reads a deletion's query only if it has no body, so the body must say it all.
+/// The server reads a deletion's query only if it has no body, so the options move into the body.
 fn query_options(request: &Request) -> Result<Value, Denial> {
     let mut options = json!({});
     for (name, value) in form_urlencoded::parse(request.uri().query().unwrap_or("").as_bytes()) {
@@ -87,7 +87,8 @@ fn query_options(request: &Request) -> Result<Value, Denial> {
     Ok(options)
 }
 
-/// Sets a precondition unless the sender has. Its own is ours or stale, and no later object's.
+/// Sets a precondition unless the sender set one. The sender's is safe to keep: it names either
+/// this object or an older one, never a later one.
 fn require(body: &mut Value, part: &str, field: &str, value: &Value) -> Result<(), Denial> {
     let part = body.as_object_mut().ok_or_else(malformed)?.entry(part).or_insert(json!({}));
     if part.is_null() {

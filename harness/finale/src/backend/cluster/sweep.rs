@@ -22,12 +22,12 @@ use crate::{
     },
 };
 
-/// How long to go on without anything going. A Pod's default grace period is half of it.
+/// How long to wait while no object disappears: twice a Pod's default grace period.
 const PATIENCE: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_millis(300);
 const SURVEY_ATTEMPTS: usize = 10;
 
-/// The control plane removes these itself, once it has freed what they stand for.
+/// The control plane removes these itself, once it has released the resources behind them.
 const KEPT_FINALIZERS: [&str; 4] = [
     Wait::Instances.finalizer(),
     "kubernetes.io/pv-protection",
@@ -114,7 +114,7 @@ fn plan<'a>(items: &'a [Item], ledger: &Ledger) -> Vec<(&'a Item, Step<'a>)> {
     let objects = Blockers::new(items);
     let present: HashSet<&str> = items.iter().map(|item| &*item.meta.uid).collect();
     let step = |item: &'a Item| {
-        // What the control plane keeps up goes with its source, and would only come back before.
+        // An object that the control plane maintains goes with its source. Deleted sooner, it is recreated.
         let kept_up = match ledger.origin(&item.meta.uid)? {
             Origin::Created => false,
             Origin::Generated => {

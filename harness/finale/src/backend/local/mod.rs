@@ -23,7 +23,7 @@ const PORT_ATTEMPTS: usize = 5;
 const ETCD_FLAGS: [&str; 13] = [
     "data-dir=etcd",
     "unsafe-no-fsync=true",
-    // A lone member still sits out an election before it serves.
+    // Even a single etcd member waits for an election timeout before it serves.
     "heartbeat-interval=20",
     "election-timeout=100",
     "enable-grpc-gateway=false",
@@ -108,7 +108,7 @@ impl Local {
         local.supervise(ready).await?;
 
         // The manager exits if a controller fails to start, and feeds none of them until all have.
-        // So this vouches for the namespace controller too, whose own canary would take 5 s.
+        // So this canary covers the namespace controller too, whose own canary would take 5 s.
         local.spawn_manager()?;
         let collected = async { Canary::for_collector(connection).await?.gone(connection).await };
         local.supervise(collected).await?;

@@ -1,4 +1,4 @@
-//! Finds and runs the control plane's programs, and sees to it that they end.
+//! Finds and runs the control plane's programs, and makes sure that they end.
 
 use std::{
     env,
@@ -76,7 +76,7 @@ impl Process {
         Some(StartError::Exited { program: self.name.to_owned(), status, log: self.log() })
     }
 
-    /// Returns a complaint if the process lives on. Its state is not worth a graceful exit.
+    /// Returns a warning if the process survives. It is killed outright, since its data is thrown away.
     pub fn kill(&mut self) -> Option<String> {
         let error = self.child.kill().and_then(|()| self.child.wait()).err()?;
         Some(format!("{} (process {}) could not be ended: {error}", self.name, self.child.id()))

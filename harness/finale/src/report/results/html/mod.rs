@@ -12,7 +12,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 pub(crate) fn render(results: &Results) -> String {
     let mut cases = Vec::from_iter(&results.cases);
     cases.sort_by_key(|case| case.status());
-    let (title, tally) = (format!("finale {}", results.command), results.totals());
+    let (title, totals) = (format!("finale {}", results.command), results.totals());
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -20,12 +20,12 @@ pub(crate) fn render(results: &Results) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) ": " (tally) }
+                title { (title) ": " (totals) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
                 header {
-                    h1 { (tally) }
+                    h1 { (totals) }
                     p { (title) " on " (results.backend) ", seed " (results.seed) ", " (seconds(results.took)) }
                 }
                 (warnings(&results.warnings))
