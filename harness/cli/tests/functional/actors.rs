@@ -80,7 +80,7 @@ fn a_mistake_in_an_actor_is_bad_input() {
         ("finalizer: a.io/x, when: objekt.a", "CEL does not know `objekt`"),
         (
             "finalizer: a.io/x, when: object.data.b == 'c'",
-            "cannot judge `when` for ConfigMap/default/a",
+            "cannot evaluate `when` for ConfigMap/default/a",
         ),
         ("steps: [{delete: 'cm/${objekt.a}'}]", "CEL does not know `objekt`"),
         ("steps: [{delete: cn/a}]", "no kind is called `cn`"),

@@ -34,7 +34,7 @@ fn only_the_outermost_repeat_grows() {
     );
     project
         .finale(&["bench", "s.yaml", "--scale", "5"])
-        .is(0, &["31 objects", "holds as written, and not as scaled"]);
+        .is(0, &["31 objects", "was met without being multiplied by --scale"]);
 }
 
 #[test]

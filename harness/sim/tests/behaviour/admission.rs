@@ -6,7 +6,7 @@ const HOOKS: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconf
 const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 
 /// Guards ConfigMaps with a webhook whose Service does not exist. `changes` is merged into the hook.
-fn guard(cluster: &mut Cluster, operation: &str, changes: Value) {
+pub fn guard(cluster: &mut Cluster, operation: &str, changes: Value) {
     let mut hook = json!({
         "name": "guard.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
         "clientConfig": {"service": {"namespace": "team", "name": "guard", "path": "/check"}},

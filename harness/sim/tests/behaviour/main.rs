@@ -1,6 +1,7 @@
 //! The control plane's rules, asserted through its public API.
 
 mod admission;
+mod callouts;
 mod collector;
 mod corners;
 mod crds;

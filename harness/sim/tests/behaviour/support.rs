@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use finale_sim::{ControlPlane, Reply, WatchId, WatchOutput};
+use finale_sim::{CalloutAnswer, ControlPlane, Reply, WatchId, WatchOutput};
 use serde_json::{Value, json};
 
 pub const HOLD: &str = "example.com/hold";
@@ -26,6 +26,17 @@ pub struct Response {
 }
 
 impl Response {
+    #[track_caller]
+    pub fn of(reply: Reply) -> Self {
+        let Reply::Complete(response) = reply else { panic!("not a whole response: {reply:?}") };
+        let warnings = response.headers().get_all("warning").iter();
+        Self {
+            code: response.status().as_u16(),
+            body: serde_json::from_slice(response.body()).unwrap_or_default(),
+            warnings: warnings.map(|warning| warning.to_str().unwrap().to_owned()).collect(),
+        }
+    }
+
     #[track_caller]
     pub fn ok(self) -> Value {
         assert!(self.code < 300, "{}", self.body);
@@ -120,7 +131,13 @@ impl Cluster {
         self.settle();
     }
 
-    fn request(&mut self, method: &str, path: &str, header: (&str, &str), body: Vec<u8>) -> Reply {
+    pub fn request(
+        &mut self,
+        method: &str,
+        path: &str,
+        header: (&str, &str),
+        body: Vec<u8>,
+    ) -> Reply {
         let request = http::Request::builder().method(method).uri(path).header(header.0, header.1);
         self.plane.handle(self.now, request.body(body.into()).unwrap())
     }
@@ -132,15 +149,10 @@ impl Cluster {
         header: (&str, &str),
         body: impl Into<Vec<u8>>,
     ) -> Response {
-        let Reply::Complete(response) = self.request(method, path, header, body.into()) else {
-            panic!("{path} started a watch");
-        };
-        let warnings = response.headers().get_all("warning").iter();
-        Response {
-            code: response.status().as_u16(),
-            body: serde_json::from_slice(response.body()).unwrap_or_default(),
-            warnings: warnings.map(|warning| warning.to_str().unwrap().to_owned()).collect(),
-        }
+        Response::of(match self.request(method, path, header, body.into()) {
+            Reply::Callout(call) => self.plane.resume(self.now, call, CalloutAnswer::Unsupported),
+            reply => reply,
+        })
     }
 
     pub fn call(&mut self, method: &str, path: &str, body: Value) -> Response {

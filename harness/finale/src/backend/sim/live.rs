@@ -46,13 +46,14 @@ impl LiveSim {
         Self { state, started: Instant::now(), handled: Notify::new(), warn }
     }
 
+    /// Leaves the watches to `keep_time`, so that a cache can lag behind its owner's write.
     pub fn handle(&self, request: Request) -> Reply {
         let (state, now) = (&mut *self.state(), self.started.elapsed());
         state.tickets += 1;
         state.plane.perform(now, Command::Forward(Ticket(state.tickets), Box::new(request)));
         self.handled.notify_one();
         loop {
-            if let Some(reply) = state.advance(now, self.warn) {
+            if let Some(reply) = state.drive(SimulatedPlane::deliver, now, self.warn) {
                 return reply;
             }
         }
@@ -75,7 +76,7 @@ impl LiveSim {
     /// Returns how long there is nothing more to do.
     fn catch_up(&self) -> Duration {
         let (state, now) = (&mut *self.state(), self.started.elapsed());
-        state.advance(now, self.warn);
+        state.drive(SimulatedPlane::advance, now, self.warn);
         state.plane.due_by(now + MAX_IDLE).saturating_sub(now)
     }
 
@@ -86,9 +87,14 @@ impl LiveSim {
 
 impl State {
     /// Returns the reply to the request that is being handled, once there is one.
-    fn advance(&mut self, now: Duration, warn: fn(&str)) -> Option<Reply> {
+    fn drive(
+        &mut self,
+        advance: impl FnOnce(&mut SimulatedPlane, Duration, &mut dyn FnMut(Input)),
+        now: Duration,
+        warn: fn(&str),
+    ) -> Option<Reply> {
         let (mut reply, mut commands) = (None, Vec::new());
-        self.plane.advance(now, &mut |input| match input {
+        advance(&mut self.plane, now, &mut |input| match input {
             Input::Reply(_, response) => reply = Some(reply::whole(*response)),
             Input::WatchOpened(ticket) => {
                 let (sender, lines) = mpsc::unbounded();

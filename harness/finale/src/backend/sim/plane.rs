@@ -65,6 +65,16 @@ impl SimulatedPlane {
         Self { steps_per_round, ..self }
     }
 
+    /// The first half of [`advance`](ControlPlane::advance): it feeds no watch and starts no step.
+    pub fn deliver(&mut self, now: Duration, to_gate: &mut dyn FnMut(Input)) {
+        self.now = now;
+        self.simulator.advance(self.epoch + now);
+        while let Some(due) = self.in_transit.first_entry().filter(|due| due.key().0 <= now) {
+            let transit = due.remove();
+            self.arrive(transit, to_gate);
+        }
+    }
+
     fn next_timer(&self) -> Option<Duration> {
         self.simulator.next_timer().map(|timer| timer.saturating_sub(self.epoch))
     }
@@ -167,12 +177,7 @@ impl ControlPlane for SimulatedPlane {
     }
 
     fn advance(&mut self, now: Duration, to_gate: &mut dyn FnMut(Input)) {
-        self.now = now;
-        self.simulator.advance(self.epoch + now);
-        while let Some(due) = self.in_transit.first_entry().filter(|due| due.key().0 <= now) {
-            let transit = due.remove();
-            self.arrive(transit, to_gate);
-        }
+        self.deliver(now, to_gate);
         self.feed_watches(to_gate);
         for _ in 0..self.steps_per_round {
             let Some(step) = self.simulator.set_step_aside(0) else { break };
