@@ -124,7 +124,11 @@ impl<'a> Job<'a> {
         let steps_passed = matches!(outcome, Outcome::Passed | Outcome::SnapshotDiffers(_));
         Verdict {
             error_kind,
-            report: has_report.then(|| RunReport::of(&judgement, &outcome)).unwrap_or_default(),
+            report: if has_report {
+                RunReport::of(&judgement, &outcome)
+            } else {
+                RunReport::default()
+            },
             warnings: report::warnings(self.plan, &run),
             end_state: steps_passed.then(|| judgement.end_state()),
             took: Duration::ZERO,
