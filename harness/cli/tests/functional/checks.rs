@@ -29,13 +29,13 @@ steps: [{{apply: MAP(a, labels: {{a: b}})}}, {{patch: {{object: cm/a, merge: {{m
     };
     check("by == 'steps'").is(0, &[]).lacks("warning");
     check("oldObject == null").is(1, &["the invariant i broke"]);
-    check("oldObject.metadata.name != 'b'").is(2, &["cannot judge i for ConfigMap/default/a"]);
+    check("oldObject.metadata.name != 'b'").is(2, &["cannot evaluate i for ConfigMap/default/a"]);
 }
 
 #[test]
 fn an_invariant_that_judged_nothing_gets_a_warning() {
     run("invariants: [{name: i, object: cm/b, cel: 'false'}]\nsteps: [{apply: MAP(a)}]")
-        .is(0, &["the invariant i was never judged"]);
+        .is(0, &["the invariant i was never evaluated"]);
 }
 
 #[test]

@@ -6,7 +6,10 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::route::{Resource, Route};
+use super::{
+    object::Key,
+    route::{Resource, Route},
+};
 use crate::util::spelling::suggestion;
 
 #[derive(Clone, Debug)]
@@ -49,6 +52,12 @@ impl Kind {
                 .chain(names.short_names.into_iter().flatten())
                 .collect(),
         })
+    }
+
+    /// The key of an object of this kind. A cluster-scoped kind ignores `namespace`.
+    pub fn key(&self, namespace: Option<&str>, name: &str) -> Key {
+        let namespace = namespace.filter(|_| self.namespaced).map(str::to_owned);
+        Key { resource: self.resource.clone(), namespace, name: name.to_owned() }
     }
 
     pub fn has_status(&self, version: &str) -> bool {

@@ -10,6 +10,13 @@ use super::{Response, request::JSON};
 
 pub(crate) type Reply = http::Response<UnsyncBoxBody<Bytes, kube::Error>>;
 
+/// A `200 OK` with this body.
+pub(crate) fn json(body: &serde_json::Value) -> Response {
+    let mut response = Response::new(body.to_string().into());
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+    response
+}
+
 pub(crate) fn whole(response: Response) -> Reply {
     response.map(|body| Full::new(body).map_err(|never| match never {}).boxed_unsync())
 }

@@ -66,11 +66,11 @@ impl Status {
             return None;
         }
         // An unknown group or version is answered in plain text.
-        let refusal = serde_json::from_slice(response.body()).unwrap_or_else(|_| {
+        let body = serde_json::from_slice(response.body()).unwrap_or_else(|_| {
             let reason = status.canonical_reason().unwrap_or_default().replace(' ', "");
             Self::new(0, &reason, String::from_utf8_lossy(response.body()).trim())
         });
-        Some(Self { code: status.as_u16(), ..refusal })
+        Some(Self { code: status.as_u16(), ..body })
     }
 
     fn status(&self) -> serde_json::Value {
@@ -85,9 +85,7 @@ impl Status {
     }
 
     pub fn into_response(self) -> Response {
-        let mut response = Response::new(self.status().to_string().into());
-        let json = http::HeaderValue::from_static(super::request::JSON);
-        response.headers_mut().insert(http::header::CONTENT_TYPE, json);
+        let mut response = super::reply::json(&self.status());
         *response.status_mut() = self.code.try_into().unwrap_or(http::StatusCode::BAD_GATEWAY);
         response
     }

@@ -20,7 +20,7 @@ use crate::{
         route::{Route, Verb},
         status::Status,
     },
-    error::{ErrorKind, Failure},
+    error::Failure,
     gate::{Command, Input, Ticket},
     plan::Plan,
     util::runtime::block_on,
@@ -57,17 +57,17 @@ impl RemotePlane {
             let server = match Server::start(&real).await {
                 Ok(server) => server,
                 Err(cause) => {
-                    let _ = ready.send(Err(Failure::new(ErrorKind::Backend, cause)));
+                    let _ = ready.send(Err(Failure::backend(cause)));
                     return Vec::new();
                 }
             };
             let admitted = server.admit(&planned, &crds).await;
-            let _ = ready.send(admitted.map_err(|cause| Failure::new(ErrorKind::Input, cause)));
+            let _ = ready.send(admitted.map_err(Failure::input));
             serve(server, received, Rc::new(to_gate)).await
         };
         let thread = Some(thread::spawn(move || block_on(connect()).unwrap_or_default()));
         let plane = Self { tasks, thread };
-        let unstarted = |_| Failure::new(ErrorKind::Backend, "the backend did not start");
+        let unstarted = |_| Failure::backend("the backend did not start");
         Ok((plane, is_ready.recv().map_err(unstarted)??))
     }
 }

@@ -5,9 +5,9 @@ use finale_sys::{interrupt, isolation, memory};
 use serde_json::{Value, json};
 
 use super::{
+    CommandResult,
     args::{BackendArgs, ClusterArgs, Scenarios},
     console::{self, BAD, GOOD},
-    fail,
     reports::Output,
     suite::Suite,
 };
@@ -38,12 +38,9 @@ pub(super) struct BenchArgs {
     output: Output,
 }
 
-pub(super) fn bench(args: &BenchArgs, registry: &Registry) -> Option<ErrorKind> {
+pub(super) fn bench(args: &BenchArgs, registry: &Registry) -> CommandResult {
     args.output.prepare();
-    let backend = match super::open(&args.backend, &args.cluster) {
-        Ok(backend) => backend,
-        Err(failure) => return fail(failure.error_kind, &failure.summary),
-    };
+    let backend = super::open(&args.backend, &args.cluster)?;
     let suite = Suite::load(&args.scenarios, |source| {
         Plan::scaled(source, registry, backend.kinds(), args.scale)
     });
@@ -67,7 +64,7 @@ pub(super) fn bench(args: &BenchArgs, registry: &Registry) -> Option<ErrorKind> 
             "scenarios": Vec::from_iter(all.iter().map(entry)),
         }));
     }
-    all.iter().filter_map(|(case, _)| case.error_kind).max()
+    Ok(all.iter().filter_map(|(case, _)| case.error_kind).max())
 }
 
 /// A run that fails has no figures.

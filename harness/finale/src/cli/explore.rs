@@ -5,9 +5,9 @@ use std::time::Instant;
 use finale_sys::{interrupt, isolation};
 
 use super::{
+    CommandResult,
     args::ExploreArgs,
     console::{self, BAD, GOOD},
-    fail,
     progress::Progress,
     shrink::shrunk,
     suite::{self, Suite},
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     backend::Backend,
     driver::Clock,
-    error::ErrorKind,
+    error::{ErrorKind, Failure},
     explore::{self, Budget, Exploration, Finding},
     plan::{KindSource, Plan, registry::Registry},
     report::{
@@ -29,17 +29,13 @@ const DEFAULT_RUNS: u64 = 1000;
 /// A run in real time takes seconds.
 const DEFAULT_REAL_TIME_RUNS: u64 = 25;
 
-pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<ErrorKind> {
+pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> CommandResult {
     let began = Instant::now();
     if let Some(folder) = args.save.as_ref().filter(|path| path.exists() && !path.is_dir()) {
-        return fail(
-            ErrorKind::Input,
-            format!("--save needs a folder, and {} is a file", folder.display()),
-        );
+        let message = format!("--save needs a folder, and {} is a file", folder.display());
+        return Err(Failure::input(message));
     }
-    if let Err(why) = args.reports.prepare(None) {
-        return fail(ErrorKind::Input, why);
-    }
+    args.reports.prepare(None).map_err(Failure::input)?;
     if !isolation::IS_EXACT {
         console::warn("on this platform a run may not replay exactly, so shrinking may fail");
     }
@@ -72,7 +68,7 @@ pub(super) fn explore(args: &ExploreArgs, registry: &Registry) -> Option<ErrorKi
     let (backend, seed, took) = ("sim".to_owned(), args.seed, began.elapsed());
     let results = Results { command: "explore", backend, seed, took, cases, warnings };
     console::print(&format!("\n{}, {runs} in {}", results.totals(), seconds(took)));
-    args.reports.deliver(&results)
+    Ok(args.reports.deliver(&results))
 }
 
 fn one(plan: &Plan, budget: &Budget, args: &ExploreArgs, registry: &Registry) -> Case {

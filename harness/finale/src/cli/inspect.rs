@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{console, fail};
+use super::{CommandResult, console};
 use crate::{
-    error::ErrorKind,
     input::Source,
     inspect::{self, Question},
     runner::job,
@@ -34,24 +33,18 @@ impl ObjectArgs {
     }
 }
 
-pub(super) fn explain(args: &ObjectArgs) -> Option<ErrorKind> {
-    match inspect::explain(&args.question()) {
-        Ok(text) => console::print(&text),
-        Err(failure) => return fail(failure.error_kind, &failure.summary),
-    }
-    None
+pub(super) fn explain(args: &ObjectArgs) -> CommandResult {
+    console::print(&inspect::explain(&args.question())?);
+    Ok(None)
 }
 
-pub(super) fn capture(args: &ObjectArgs, is_full: bool) -> Option<ErrorKind> {
-    let capture = match inspect::capture(&args.question(), is_full) {
-        Ok(capture) => capture,
-        Err(failure) => return fail(failure.error_kind, &failure.summary),
-    };
+pub(super) fn capture(args: &ObjectArgs, is_full: bool) -> CommandResult {
+    let capture = inspect::capture(&args.question(), is_full)?;
     console::emit(capture.text.trim_end());
     let source = Source::new(Path::new("the scenario"), &capture.text);
     let doubt = job::simulate(&source).err().map(|why| format!("on the simulator this does not end as the cluster is now, so it may need an edit:\n{why}"));
     for warning in capture.warnings.into_iter().chain(doubt) {
         console::complain(&format!("warning: {warning}"));
     }
-    None
+    Ok(None)
 }

@@ -9,10 +9,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use crate::{
-    api::access::Access,
-    error::{ErrorKind, Failure},
-};
+use crate::{api::access::Access, error::Failure};
 
 const MARK: &str = "# Written by finale serve, which removes it when it stops.\n";
 
@@ -41,7 +38,7 @@ impl KubeconfigFile {
                     "{} exists and finale serve did not write it; name a new file",
                     path.display()
                 );
-                return Err(Failure::new(ErrorKind::Input, message));
+                return Err(Failure::input(message));
             }
         }
         Ok(file)
@@ -64,7 +61,7 @@ impl KubeconfigFile {
     }
 
     fn error(&self, cause: impl std::fmt::Display) -> Failure {
-        Failure::new(ErrorKind::Input, format!("cannot write {}: {cause}", self.path.display()))
+        Failure::input(format!("cannot write {}: {cause}", self.path.display()))
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::{args::Scenarios, console, fail, reports::ReportArgs, suite::Suite};
+use super::{CommandResult, args::Scenarios, console, reports::ReportArgs, suite::Suite};
 use crate::{
-    error::ErrorKind,
+    error::Failure,
     plan::{KindSource, Plan, registry::Registry},
     report::results::{Case, Results},
 };
@@ -13,15 +13,13 @@ pub(super) fn lint(
     scenarios: &Scenarios,
     reports: &ReportArgs,
     registry: &Registry,
-) -> Option<ErrorKind> {
+) -> CommandResult {
     let began = Instant::now();
-    if let Err(why) = reports.prepare(None) {
-        return fail(ErrorKind::Input, why);
-    }
+    reports.prepare(None).map_err(Failure::input)?;
     let Suite { plans, invalid: mut cases, warnings } =
         Suite::load(scenarios, |source| Plan::load(source, registry, KindSource::Declared));
     console::print(&format!("{} valid, {} invalid", plans.len(), cases.len()));
     cases.extend(plans.iter().map(|plan| Case { was_tried: true, ..Case::untried(plan) }));
     let (backend, took) = ("none".to_owned(), began.elapsed());
-    reports.deliver(&Results { command: "lint", backend, seed: 0, took, cases, warnings })
+    Ok(reports.deliver(&Results { command: "lint", backend, seed: 0, took, cases, warnings }))
 }

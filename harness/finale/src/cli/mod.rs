@@ -14,7 +14,6 @@ mod progress;
 mod reports;
 mod run;
 mod serve;
-mod server;
 mod shrink;
 mod suite;
 
@@ -33,10 +32,13 @@ use crate::{
     scenario,
 };
 
+/// The worst that befell any scenario, or else the error that kept the command from its work.
+type CommandResult = Result<Option<ErrorKind>, Failure>;
+
 pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
-    let error_kind = match Cli::parse_from(invocation.adopt()).command {
+    let result = match Cli::parse_from(invocation.adopt()).command {
         Command::Init { folder } => {
-            init::init(&folder).err().and_then(|it| fail(ErrorKind::Input, it.message))
+            init::init(&folder).map(|()| None).map_err(|it| Failure::input(it.message))
         }
         Command::Run(args) => run::run(&args, registry),
         Command::Explore(args) => explore::explore(&args, registry),
@@ -50,26 +52,27 @@ pub(crate) fn main(registry: &Registry, invocation: Invocation) -> ExitCode {
         Command::Lint { scenarios, reports } => lint::lint(&scenarios, &reports, registry),
         Command::Schema => {
             console::emit_json(&scenario::json_schema());
-            None
+            Ok(None)
         }
         #[cfg(not(feature = "completions"))]
-        Command::Completions { .. } => fail(
-            ErrorKind::Input,
-            crate::util::needs_feature!("`finale completions`", "completions"),
-        ),
+        Command::Completions { .. } => {
+            Err(Failure::input(crate::util::needs_feature!("`finale completions`", "completions")))
+        }
         #[cfg(feature = "completions")]
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command, "finale", &mut script);
             console::emit(&String::from_utf8_lossy(&script));
-            None
+            Ok(None)
         }
     };
-    interrupt::exit_status().map_or(status(error_kind), ExitCode::from)
+    let status = status(result);
+    interrupt::exit_status().map_or(status, ExitCode::from)
 }
 
-fn status(error_kind: Option<ErrorKind>) -> ExitCode {
+fn status(result: CommandResult) -> ExitCode {
+    let error_kind = result.unwrap_or_else(|failure| fail(failure.error_kind, &failure.summary));
     ExitCode::from(error_kind.map_or(0, ErrorKind::exit_status))
 }
 
@@ -85,11 +88,13 @@ fn fail(error_kind: ErrorKind, cause: impl std::fmt::Display) -> Option<ErrorKin
 
 /// Chooses the backend. For a real one, catches signals so that it can be cleaned up.
 pub(crate) fn open(backend: &BackendArgs, cluster: &ClusterArgs) -> Result<Backend, Failure> {
-    let backend = backend.choose(cluster).map_err(|why| Failure::new(ErrorKind::Input, why))?;
+    let backend = backend.choose(cluster).map_err(Failure::input)?;
     if matches!(backend, Backend::Real(_)) {
-        interrupt::listen().map_err(|cause| {
-            Failure::new(ErrorKind::Backend, format!("cannot handle signals: {cause}"))
-        })?;
+        catch_signals()?;
     }
     Ok(backend)
+}
+
+fn catch_signals() -> Result<(), Failure> {
+    interrupt::listen().map_err(|cause| Failure::backend(format!("cannot handle signals: {cause}")))
 }

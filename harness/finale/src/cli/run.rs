@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, ops::ControlFlow, time::Instant};
 use finale_sys::{interrupt, isolation};
 
 use super::{
+    CommandResult,
     args::RunArgs,
     console::{self, BAD, GOOD},
     fail,
@@ -15,7 +16,7 @@ use super::{
 use crate::{
     backend::{Backend, Real},
     check::judge::Baseline,
-    error::ErrorKind,
+    error::{ErrorKind, Failure},
     input::InputError,
     plan::{Plan, registry::Registry},
     report::{
@@ -27,15 +28,10 @@ use crate::{
     scenario::snapshot_file,
 };
 
-pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<ErrorKind> {
+pub(super) fn run(args: &RunArgs, registry: &Registry) -> CommandResult {
     let began = Instant::now();
-    let backend = match super::open(&args.backend, &args.cluster) {
-        Ok(backend) => backend,
-        Err(failure) => return fail(failure.error_kind, &failure.summary),
-    };
-    if let Err(why) = args.reports.prepare(args.trace.as_ref()) {
-        return fail(ErrorKind::Input, why);
-    }
+    let backend = super::open(&args.backend, &args.cluster)?;
+    args.reports.prepare(args.trace.as_ref()).map_err(Failure::input)?;
     let Suite { plans, invalid: mut cases, warnings } =
         Suite::load(&args.scenarios, |source| Plan::load(source, registry, backend.kinds()));
     let jobs = Vec::from_iter(plans.iter().filter_map(|plan| {
@@ -53,7 +49,7 @@ pub(super) fn run(args: &RunArgs, registry: &Registry) -> Option<ErrorKind> {
     let (backend, seed, took) = (args.backend.name(), args.seed, began.elapsed());
     let results = Results { command: "run", backend, seed, took, cases, warnings };
     console::print(&format!("\n{} in {}", results.totals(), seconds(took)));
-    args.reports.deliver(&results).max(write_trace(&jobs, &traces, args))
+    Ok(args.reports.deliver(&results).max(write_trace(&jobs, &traces, args)))
 }
 
 fn job<'a>(plan: &'a Plan, backend: &'a Backend, args: &RunArgs) -> Result<Job<'a>, InputError> {

@@ -146,6 +146,14 @@ impl Failure {
         }))
     }
 
+    pub fn input(summary: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Input, summary)
+    }
+
+    pub fn backend(summary: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Backend, summary)
+    }
+
     pub fn of(check: Check, summary: impl fmt::Display) -> Self {
         let mut failure = Self::new(ErrorKind::Check, summary);
         failure.0.check = check;
@@ -189,7 +197,7 @@ impl Failure {
 
 impl From<InputError> for Failure {
     fn from(InputError { place, message }: InputError) -> Self {
-        let mut failure = Self::new(ErrorKind::Input, message);
+        let mut failure = Self::input(message);
         failure.0.place = place;
         failure
     }

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     api::{catalog::Kind, object::Key, route::Resource},
-    error::{ErrorKind, Failure},
+    error::Failure,
     report::plural,
     scenario::yaml,
 };
@@ -53,7 +53,7 @@ pub(super) async fn scenario(
     let steps = json!([{"apply": objects}, {"expect": selection.expectations(&diagnosis.root)}]);
     let scenario =
         json!({"version": 1, "description": description, "snapshot": false, "steps": steps});
-    let text = yaml::to_string(&scenario).map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
+    let text = yaml::to_string(&scenario).map_err(Failure::input)?;
     let gaps = reader
         .gaps()
         .into_iter()

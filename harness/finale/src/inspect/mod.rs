@@ -15,11 +15,7 @@ mod tree;
 use std::path::Path;
 
 use self::reader::Reader;
-use crate::{
-    error::{ErrorKind, Failure},
-    scenario::reference::Reference,
-    util::runtime::block_on,
-};
+use crate::{error::Failure, scenario::reference::Reference, util::runtime::block_on};
 
 /// Which object, in which cluster.
 pub(crate) struct Question<'a> {
@@ -52,7 +48,7 @@ fn with_reader<T>(
     question: &Question<'_>,
     work: impl AsyncFnOnce(&Reader, &Reference) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    let object = question.object.parse().map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
+    let object = question.object.parse().map_err(Failure::input)?;
     block_on(async { work(&Reader::open(question).await?, &object).await })
-        .map_err(|cause| Failure::new(ErrorKind::Backend, cause))?
+        .map_err(Failure::backend)?
 }

@@ -30,7 +30,7 @@ use crate::{
         connection::{CallError, Connection},
         reading::{self, AT_ONCE},
     },
-    error::{ErrorKind, Failure},
+    error::Failure,
 };
 
 const ONE_METADATA: &str =
@@ -69,18 +69,14 @@ impl Reader {
             Config::from_custom_kubeconfig(kubeconfig, &options).await
         };
         let mut config = load.await.map_err(|cause| {
-            Failure::new(ErrorKind::Input, format!("cannot load the kubeconfig: {}", chain(&cause)))
+            Failure::input(format!("cannot load the kubeconfig: {}", chain(&cause)))
         })?;
         config.connect_timeout = Some(CONNECT_LIMIT);
         let (server, default_namespace) =
             (config.cluster_url.to_string(), config.default_namespace.clone());
-        let connection =
-            Connection::open(config).map_err(|cause| Failure::new(ErrorKind::Backend, cause))?;
+        let connection = Connection::open(config).map_err(Failure::backend)?;
         let discovery = reading::discover(&connection).await.map_err(|cause| {
-            Failure::new(
-                ErrorKind::Backend,
-                format!("cannot use the API server at {server}: {cause}"),
-            )
+            Failure::backend(format!("cannot use the API server at {server}: {cause}"))
         })?;
         let (catalog, failures) =
             (Catalog::of(discovery.deletable()), discovery.failures.into_iter());

@@ -20,7 +20,7 @@ use crate::{
         object::{Condition, Key},
         route::Resource,
     },
-    error::{ErrorKind, Failure},
+    error::Failure,
     input::InputError,
     scenario::reference::Reference,
 };
@@ -63,7 +63,7 @@ pub(super) async fn diagnose(reader: &Reader, object: &Reference) -> Result<Diag
 }
 
 async fn find(reader: &Reader, object: &Reference) -> Result<Arc<Item>, Failure> {
-    let input = |cause: String| Failure::new(ErrorKind::Input, cause);
+    let input = |cause: String| Failure::input(cause);
     let kind = reader.catalog.resolve(&object.kind).map_err(|error| match error {
         KindError::Unknown { word, hint } => {
             let failing = reader
@@ -83,9 +83,10 @@ async fn find(reader: &Reader, object: &Reference) -> Result<Arc<Item>, Failure>
         .map_err(InputError::from)?;
     let key =
         target.single().ok_or_else(|| input(format!("`{object}` is a set; name one object")))?;
-    let found = reader.item(&kind, key).await.map_err(|cause| {
-        Failure::new(ErrorKind::Backend, format!("cannot read {}: {cause}", target.label()))
-    })?;
+    let found = reader
+        .item(&kind, key)
+        .await
+        .map_err(|cause| Failure::backend(format!("cannot read {}: {cause}", target.label())))?;
     found.ok_or_else(|| {
         input(format!("there is no {}: it has gone, or never existed", target.label()))
     })

@@ -46,12 +46,12 @@ fn unused_parts(plan: &Plan, run: &Run) -> Vec<String> {
         lines.extend(error.map(|why| format!("the actor {name} still fails: {why}")));
     }
     for invariant in &plan.checks.invariants {
-        let is_judged = invariant.object.resolve_in(&run.catalog).is_ok_and(|target| {
+        let is_evaluated = invariant.object.resolve_in(&run.catalog).is_ok_and(|target| {
             history.changes().iter().any(|change| target.includes(&change.object))
         });
-        if !is_judged {
+        if !is_evaluated {
             let (name, object) = (&invariant.name, &invariant.object);
-            lines.push(format!("the invariant {name} was never judged: no {object} changed"));
+            lines.push(format!("the invariant {name} was never evaluated: no {object} changed"));
         }
     }
     lines

@@ -17,7 +17,7 @@ use crate::{
         route::Resource,
         status::Status,
     },
-    error::{ErrorKind, Failure},
+    error::Failure,
     gate::{Answer, Following},
     history::{Receipt, Who},
     scenario::reference::{Reference, Target},
@@ -54,7 +54,7 @@ impl<'a> Client<'a> {
 
     /// The kind that a manifest names.
     pub fn kind(&self, group: &str, name: &str) -> Result<Arc<Kind>, Failure> {
-        self.catalog().exact(group, name).map_err(|cause| Failure::new(ErrorKind::Input, cause))
+        self.catalog().exact(group, name).map_err(Failure::input)
     }
 
     /// Sends a request, and waits for the start of its answer.
@@ -87,7 +87,7 @@ impl<'a> Client<'a> {
                     self.engine.sleep(THROTTLED_DELAY).await;
                 }
                 Some(status) if status.is_unreachable() => {
-                    return Err(Failure::new(ErrorKind::Backend, status.message));
+                    return Err(Failure::backend(status.message));
                 }
                 Some(status) => return Ok(Err(status)),
                 None => {
@@ -121,22 +121,21 @@ impl<'a> Client<'a> {
             Following::Yes => Ok(true),
             Following::Unserved => Ok(false),
             Following::Pending => Err(unanswered(format!("the list of {resource}"))),
-            Following::Failed(status) => Err(Failure::new(
-                ErrorKind::Backend,
-                format!("cannot list {resource}, so their state is unknown: {status}"),
-            )),
+            Following::Failed(status) => Err(Failure::backend(format!(
+                "cannot list {resource}, so their state is unknown: {status}"
+            ))),
         }
     }
 
     /// Resolves a reference, and follows its kind.
     pub async fn target(&self, reference: &Reference) -> Result<Target, Failure> {
         let target = reference.resolve_in(&self.catalog());
-        let target = target.map_err(|cause| Failure::new(ErrorKind::Input, cause))?;
+        let target = target.map_err(Failure::input)?;
         self.observe(&target.kind.resource, &target.kind.version).await?;
         Ok(target)
     }
 }
 
 fn unanswered(what: String) -> Failure {
-    Failure::new(ErrorKind::Backend, format!("the API server did not answer {what}"))
+    Failure::backend(format!("the API server did not answer {what}"))
 }

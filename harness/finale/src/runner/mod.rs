@@ -27,7 +27,7 @@ use self::{
 use crate::{
     backend::{Backend, Preexisting},
     driver::Driver,
-    error::{ErrorKind, Failure},
+    error::Failure,
     gate::Gate,
     history::{History, Participant, Run},
     plan::{Plan, Step},
@@ -60,7 +60,7 @@ pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Res
             "only the simulator can order the steps of the {}; play this with --backend sim",
             plan.name_of(party)
         );
-        return Err(Failure::new(ErrorKind::Input, message).or_at(place));
+        return Err(Failure::input(message).or_at(place));
     }
     let (driver, preexisting) =
         Driver::start(backend, plan, variation.seed, variation.needs_timeline(plan))?;

@@ -17,7 +17,7 @@ pub(crate) enum TemplateError {
     Fill(String, #[source] CelError),
     #[error("`if` only works in a `repeat` or an actor")]
     MisplacedCondition,
-    #[error("cannot judge `{0}`: {1}")]
+    #[error("cannot evaluate `{0}`: {1}")]
     Condition(String, #[source] CelError),
 }
 

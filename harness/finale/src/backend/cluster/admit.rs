@@ -13,7 +13,7 @@ use super::{
     survey,
 };
 use crate::{
-    api::{catalog::Kind, route::Resource},
+    api::{catalog::Kind, object::split_api_version, route::Resource},
     backend::{
         Planned, Preexisting, UnsafeScenario,
         connection::{CallError, Connection},
@@ -84,8 +84,7 @@ async fn planned(
     own_namespaces: &BTreeSet<&str>,
     object: &Value,
 ) -> Admission {
-    let api_version = object["apiVersion"].as_str().unwrap_or_default();
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let (group, _) = split_api_version(object["apiVersion"].text());
     let Some(kind) =
         kinds.iter().find(|kind| *kind.resource.group == *group && object["kind"] == *kind.name)
     else {

@@ -5,9 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use finale_api::json::Json;
 use http::{
     HeaderValue, Method, StatusCode,
-    header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE},
+    header::{ACCEPT, ACCEPT_ENCODING},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::RwLock;
 
 use super::{
@@ -18,11 +18,13 @@ use super::{
     preconditions, survey,
 };
 use crate::{
-    api::request::JSON,
     api::{
         Request, Response,
         blockers::Blockers,
+        reply,
+        request::JSON,
         route::{Resource, Route, Verb},
+        status::{REFUSED_HEADER, Status},
     },
     backend::connection::{CallError, Connection},
 };
@@ -192,7 +194,7 @@ impl Guard {
                 return Ok(reply);
             }
         }
-        Ok(json_reply(StatusCode::OK, &listed))
+        Ok(reply::json(&listed))
     }
 
     async fn owns(&self, item: &Item) -> bool {
@@ -242,24 +244,9 @@ impl Guard {
 }
 
 pub(super) fn forbidden(method: &Method, denial: &Denial) -> Response {
-    let status = json!({
-        "apiVersion": "v1",
-        "kind": "Status",
-        "metadata": {},
-        "status": "Failure",
-        "reason": "Forbidden",
-        "code": 403,
-        "message": format!("the cluster backend refused this {method}: {denial}"),
-    });
-    let mut reply = json_reply(StatusCode::FORBIDDEN, &status);
-    reply.headers_mut().insert(crate::api::status::REFUSED_HEADER, HeaderValue::from_static("1"));
-    reply
-}
-
-fn json_reply(status: StatusCode, body: &Value) -> Response {
-    let mut reply = Response::new(body.to_string().into());
-    *reply.status_mut() = status;
-    reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+    let message = format!("the cluster backend refused this {method}: {denial}");
+    let mut reply = Status::new(403, "Forbidden", message).into_response();
+    reply.headers_mut().insert(REFUSED_HEADER, HeaderValue::from_static("1"));
     reply
 }
 

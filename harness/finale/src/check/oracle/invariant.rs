@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Evidence, Oracle, Violation};
 use crate::{
     api::object::{Key, Object},
-    error::{Check, ErrorKind, Failure},
+    error::{Check, Failure},
     history::{History, Who},
     plan::Invariant,
     scenario::reference::{Reference, Target},
@@ -16,8 +16,7 @@ use crate::{
 impl Oracle for Invariant {
     fn violations(&self, evidence: &Evidence<'_>) -> Result<Vec<Violation>, Failure> {
         let (history, catalog) = (&evidence.run.history, &evidence.run.catalog);
-        let invalid =
-            |cause: &dyn Display| Failure::new(ErrorKind::Input, cause).or_at(&self.place);
+        let invalid = |cause: &dyn Display| Failure::input(cause).or_at(&self.place);
         let resolve = |objects: &Reference| objects.resolve_in(catalog).map_err(|it| invalid(&it));
         let target = resolve(&self.object)?;
         let others = self.with.iter().map(|(_, objects)| resolve(objects));
@@ -55,7 +54,7 @@ impl Oracle for Invariant {
             let (name, label) = (&self.name, object.label());
             let holds = self.cel.is_true(&variables);
             if !holds
-                .map_err(|cause| invalid(&format!("cannot judge {name} for {label}: {cause}")))?
+                .map_err(|cause| invalid(&format!("cannot evaluate {name} for {label}: {cause}")))?
             {
                 let verb = if change.removed { "removed" } else { "wrote" };
                 let summary = format!("the invariant {name} broke when {by} {verb} {label}");

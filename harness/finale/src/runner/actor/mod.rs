@@ -210,8 +210,5 @@ impl Worker<'_> {
 }
 
 fn evaluation_failure(key: &str, object: &Object, cause: impl std::fmt::Display) -> Failure {
-    Failure::new(
-        ErrorKind::Input,
-        format!("cannot evaluate `{key}` for {}: {cause}", object.label()),
-    )
+    Failure::input(format!("cannot evaluate `{key}` for {}: {cause}", object.label()))
 }

@@ -17,7 +17,7 @@ use crate::{
         route::Resource,
     },
     backend::{ControlPlaneState, canary},
-    error::{ErrorKind, Failure},
+    error::Failure,
     history::Who,
     runner::client::Client,
 };
@@ -98,7 +98,7 @@ impl<'a> Confirmer<'a> {
                 if engine.now() > deadline {
                     let message =
                         format!("the garbage collector has not discovered {}", kind.resource);
-                    return Err(Failure::new(ErrorKind::Backend, message));
+                    return Err(Failure::backend(message));
                 }
             }
             self.collected_crds.borrow_mut().insert(crd_uid);
@@ -137,7 +137,7 @@ impl<'a> Confirmer<'a> {
         let (key, create) = canary::orphan(&kind.api_version(), &kind.name);
         client.call(Who::Harness, create).await?.map_err(|status| {
             let message = format!("cannot create a Lease to test the garbage collector: {status}");
-            Failure::new(ErrorKind::Backend, message)
+            Failure::backend(message)
         })?;
         let gone = || engine.history().current(&key).is_none().then_some(());
         if engine.within(CANARY_TIMEOUT, gone).await.is_some() {

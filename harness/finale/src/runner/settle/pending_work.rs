@@ -119,11 +119,6 @@ fn is_gone(history: &History, catalog: &Catalog, dependent: &Object, owner: &Own
     if is_unserved || (kind.namespaced && dependent.key.namespace.is_none()) {
         return false;
     }
-    let namespace = dependent.key.namespace.clone().filter(|_| kind.namespaced);
-    let found = history.current(&Key {
-        resource: kind.resource.clone(),
-        namespace,
-        name: owner.name.clone(),
-    });
+    let found = history.current(&kind.key(dependent.key.namespace.as_deref(), &owner.name));
     found.is_none_or(|found| found.meta.uid != owner.uid || Wait::Dependents.blocks(found))
 }

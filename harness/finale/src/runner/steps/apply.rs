@@ -16,7 +16,7 @@ use crate::{
         request::{self, JSON, MERGE_PATCH, STRICT},
         status::Status,
     },
-    error::{Check, ErrorKind, Failure},
+    error::{Check, Failure},
     history::Who,
     plan::ExpectedErrors,
     runner::client::{Client, Reply},
@@ -106,8 +106,7 @@ fn check_spec_finalizers(given: &Value, stored: &Value) -> Result<(), Failure> {
     if list(given).iter().all(|name| list(stored).contains(name)) {
         return Ok(());
     }
-    Err(Failure::new(
-        ErrorKind::Input,
+    Err(Failure::input(
         "to change a namespace's spec.finalizers, `patch` it with `subresource: finalize`",
     ))
 }
@@ -115,7 +114,7 @@ fn check_spec_finalizers(given: &Value, stored: &Value) -> Result<(), Failure> {
 /// Fills in the object's namespace and drops what the server would refuse. Returns its key.
 fn prepare(object: &mut Value, kind: &Kind) -> Result<Key, Failure> {
     let Some(metadata) = object["metadata"].as_object_mut() else {
-        return Err(Failure::new(ErrorKind::Input, "an object needs `metadata`"));
+        return Err(Failure::input("an object needs `metadata`"));
     };
     metadata.retain(|field, value| !value.is_null() && !SERVER_FIELDS.contains(&field.as_str()));
     let given = metadata.remove("namespace");
@@ -134,21 +133,13 @@ async fn fill_in_owners(
     let owners = object["metadata"].get_mut("ownerReferences").and_then(Value::as_array_mut);
     for owner in owners.into_iter().flatten().filter(|owner| owner["uid"].is_null()) {
         let (Some(kind), Some(name)) = (owner["kind"].as_str(), owner["name"].as_str()) else {
-            return Err(Failure::new(
-                ErrorKind::Input,
-                "an owner reference needs `kind` and `name`",
-            ));
+            return Err(Failure::input("an owner reference needs `kind` and `name`"));
         };
         let kind = match owner["apiVersion"].as_str() {
             Some(api_version) => context.client.kind(split_api_version(api_version).0, kind)?,
-            None => context
-                .client
-                .catalog()
-                .resolve(kind)
-                .map_err(|cause| Failure::new(ErrorKind::Input, cause))?,
+            None => context.client.catalog().resolve(kind).map_err(Failure::input)?,
         };
-        let namespace = dependent.namespace.clone().filter(|_| kind.namespaced);
-        let key = Key { resource: kind.resource.clone(), namespace, name: name.to_owned() };
+        let key = kind.key(dependent.namespace.as_deref(), name);
         context.client.observe(&kind.resource, &kind.version).await?;
         let uid =
             context.engine.history().current(&key).map(|found| found.meta.uid.clone()).ok_or_else(

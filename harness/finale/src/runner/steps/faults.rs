@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::{
-    error::{ErrorKind, Failure},
+    error::Failure,
     input::{InputError, Place},
     plan::Fault,
     runner::client::Client,
@@ -14,7 +14,7 @@ pub(super) async fn arm(client: &Client<'_>, fault: &Fault, place: &Place) -> Re
     let kind = &fault.on.object.kind;
     if fault.effect == Effect::Replay && !client.observe(&kind.resource, &kind.version).await? {
         let message = format!("{} is not served yet, so there is nothing to replay", kind.resource);
-        return Err(Failure::new(ErrorKind::Input, message));
+        return Err(Failure::input(message));
     }
     client.engine.with_gate(|gate, _| gate.arm(fault, place.clone()));
     Ok(())

@@ -17,7 +17,7 @@ use crate::{
         request::{self, JSON, MERGE_PATCH},
         route::Resource,
     },
-    error::{ErrorKind, Failure},
+    error::Failure,
     history::Who,
     plan::ExpectedErrors,
     scenario::{export, manifest::Manifest},
@@ -76,8 +76,7 @@ impl<'a> Item<'a> {
     fn read(manifest: &'a Manifest) -> Result<Self, Failure> {
         let meta = Meta::deserialize(without_nulls(manifest.value()["metadata"].take()));
         let meta = meta.map_err(|cause| {
-            Failure::new(ErrorKind::Input, format!("cannot read `metadata`: {cause}"))
-                .within(&manifest.place)
+            Failure::input(format!("cannot read `metadata`: {cause}")).within(&manifest.place)
         })?;
         let tier = match (&*manifest.group, &*manifest.kind) {
             ("", "Namespace") | ("apiextensions.k8s.io", _) => Tier::Container,
@@ -220,8 +219,7 @@ impl Restore<'_, '_> {
     ) -> Result<Option<String>, Failure> {
         let Ok(kind) = self.context.client.catalog().exact(group, kind) else { return Ok(None) };
         self.context.client.observe(&kind.resource, &kind.version).await?;
-        let namespace = item.meta.namespace.clone().filter(|_| kind.namespaced);
-        let key = Key { resource: kind.resource.clone(), namespace, name: name.to_owned() };
+        let key = kind.key(item.meta.namespace.as_deref(), name);
         Ok(self.context.engine.history().current(&key).map(|owner| owner.meta.uid.clone()))
     }
 

@@ -47,7 +47,7 @@ fn case(case: &Case, is_alone: bool) -> Markup {
             }
             @if let Some(description) = &case.description { p { (inert(description)) } }
             (warnings(&case.warnings))
-            @for each in &case.reports { (notable_changes(each)) }
+            @for each in &case.reports { (case_report(each)) }
             @if let Some(state) = &case.end_state { h3 { "End state" } pre { (inert(state)) } }
         }
     }
@@ -57,7 +57,7 @@ fn warnings(warnings: &[String]) -> Markup {
     html! { @for warning in warnings { p.warning { "warning: " (inert(warning)) } } }
 }
 
-fn notable_changes(CaseReport { heading, report, advice, .. }: &CaseReport) -> Markup {
+fn case_report(CaseReport { heading, report, advice, .. }: &CaseReport) -> Markup {
     html! {
         section {
             @if !report.error.summary.is_empty() { h2 { (inert(&report.error.summary)) } }
