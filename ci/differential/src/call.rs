@@ -164,7 +164,7 @@ impl Seen {
             };
             match (&found[1], field(0, "uid")) {
                 ("uid", Some(uid)) => uid.to_owned(),
-                // The real collector files owners by uid alone, so no two objects may share one.
+                // The real collector indexes owners by uid alone, so no two objects may share one.
                 ("uid" | "wrong", _) => format!("wrong-{namespace}-{}", found[2].replace('/', "-")),
                 (which, _) => {
                     field(usize::from(which == "stale"), "resourceVersion").unwrap_or("1").into()

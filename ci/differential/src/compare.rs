@@ -52,7 +52,7 @@ impl Pairs {
             }
             (Value::Object(ours), Value::Object(theirs)) => {
                 let keys: BTreeSet<_> = ours.keys().chain(theirs.keys()).collect();
-                // A uid is paired before anything that quotes it, and a code says more than a body.
+                // Compare uids first, since messages quote them, and status codes before bodies.
                 let mut keys = Vec::from_iter(keys);
                 keys.sort_by_key(|key| {
                     !["code", "type", "metadata", "uid"].contains(&key.as_str())

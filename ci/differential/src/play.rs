@@ -17,16 +17,16 @@ use crate::repeats;
 
 /// How many orders of its controllers' steps the simulator may try, to do what the real ones did.
 const ORDERS: Order = 200;
-/// How long the real side must be silent before an order with fewer events is tried, for the collector
-/// and for the controllers that run on timers.
+/// How long the real server must be silent before an order with fewer events is tried.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// The same, when a controller that runs on a timer is involved.
 const PATIENCE_WITH_TIMERS: Duration = Duration::from_secs(45);
 /// How long it may be silent before that counts as a disagreement.
 const TIMEOUT: Duration = Duration::from_secs(90);
 /// How long nothing may happen after the last call, if a namespace or a CRD is being deleted.
 const LAST_WAIT: Duration = Duration::from_secs(9);
 
-/// The control plane that the simulator is held against, as one sequence sees it.
+/// The control plane that the simulator is compared with, as one sequence sees it.
 pub trait Subject {
     fn namespace(&self) -> &str;
 
@@ -176,7 +176,7 @@ impl<S: Subject> Game<'_, S> {
             self.counts.repeats += events.values_mut().map(repeats::fold).sum::<usize>();
             let patient =
                 heard.elapsed() < if first.waited { PATIENCE_WITH_TIMERS } else { PATIENCE };
-            // Whether some order begins as the real side has, and which if it also ends there.
+            // `Some` if the real events begin some order, with that order if they complete it.
             let mut fit = None;
             let mut index = 0;
             while let Some((order, expected)) = candidates.get(index) {

@@ -25,7 +25,7 @@ pub async fn shrink(
         let indices = Vec::from_iter(0..smallest.calls.len());
         let singly = try_join_all(indices.chunks(1).map(&without)).await?;
         let needless = Vec::from_iter(indices.into_iter().filter(|at| singly[*at].is_some()));
-        // Two calls may each be needless only while the other stays, so not all can always go.
+        // Two calls may each be removable alone but not together.
         let tails = (0..needless.len().saturating_sub(1)).map(|start| &needless[start..]);
         let together = try_join_all(tails.map(&without)).await?;
         match singly.into_iter().chain(together).flatten().min_by_key(|found| found.calls.len()) {
@@ -35,7 +35,7 @@ pub async fn shrink(
     }
 }
 
-/// Whether a reply or the events differ, which keeps shrinking from drifting to another fault.
+/// Whether a reply or the events differ, which keeps shrinking from drifting to another disagreement.
 fn aspect(disagreement: &Disagreement) -> Option<&str> {
     disagreement.difference.path.split('/').nth(1)
 }

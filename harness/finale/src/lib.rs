@@ -43,7 +43,7 @@ impl Harness {
     }
 
     /// Registers a controller. `configure` runs as each scenario that uses it is loaded, and its
-    /// error is reported as a problem with that scenario.
+    /// error is reported as a problem with that scenario. A name that is registered again is replaced.
     #[must_use]
     pub fn controller(
         mut self,

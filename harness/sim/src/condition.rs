@@ -3,7 +3,7 @@
 use finale_api::json::Json;
 use serde_json::{Value, json};
 
-/// One entry, without its time.
+/// One condition, without its `lastTransitionTime`.
 pub struct Condition {
     pub kind: &'static str,
     pub holds: bool,
@@ -21,7 +21,7 @@ impl Condition {
         Self { kind, holds, reason, message: message.into() }
     }
 
-    /// Adds or replaces the entry. Its time moves only when its truth changes.
+    /// Adds or replaces the condition. `lastTransitionTime` moves only when `status` changes.
     pub fn set_on(&self, object: &mut Value, now: &str) {
         let status = if self.holds { "True" } else { "False" };
         let mut entry = json!({

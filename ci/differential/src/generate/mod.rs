@@ -1,6 +1,6 @@
 //! Seeded random sequences, weighted toward deletion.
 //!
-//! Each call is played on a simulator as it is made, so that most of the next ones hit something.
+//! Each call is played on a simulator as it is generated, so later calls can target objects that exist.
 
 mod deletes;
 mod metadata;

@@ -203,7 +203,7 @@ impl Generator {
     }
 }
 
-/// A Job keeps its own: the real server also checks a Job's generated labels against its uid.
+/// A Job keeps its right uid, since the real server also checks its generated labels against that.
 fn wrong_uid(target: &Target) -> String {
     target.its(if target.kind == JOB { "uid" } else { "wrong" })
 }
@@ -215,7 +215,7 @@ fn drop_empty_values(value: &mut Value) {
     }
 }
 
-/// The least that names an object and keeps it within its sequence's selector.
+/// The smallest body that names an object and has its sequence's label.
 pub fn identity(target: &Target) -> Value {
     let object = target.kind.object(&target.name);
     json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": object["metadata"]})

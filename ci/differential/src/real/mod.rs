@@ -25,7 +25,7 @@ use crate::play::{self, Counts, Verdict};
 
 /// The collector looks for new kinds every 30 s.
 const CANARY_LIMIT: Duration = Duration::from_secs(120);
-/// The server cleans up after five CRDs at a time, and a held object keeps one of those places.
+/// The CRD finalizer has five workers, and a CRD with a stuck object occupies one.
 const CRD_WORKERS: usize = 5;
 /// The namespace controller has ten workers, and a stuck namespace comes back to them every 8 s.
 const NAMESPACES_AT_ONCE: usize = 16;

@@ -23,7 +23,7 @@ pub struct Tenant<'a> {
     namespace: String,
     /// The kind that the sequence has defined, and its watch.
     private: Option<(Kind, AbortHandle)>,
-    /// Its turn to delete a namespace or a CRD.
+    /// A permit to delete a namespace or a CRD, which limits how many terminate at once.
     turn: Option<SemaphorePermit<'a>>,
     started: bool,
     /// The server has given up on a terminating CRD, as it does each minute and the simulator never does.

@@ -63,8 +63,8 @@ fn a_list_comes_back_in_the_state_that_it_shows() {
         project.write("list.yaml", LIST).finale(&["run", "s.yaml", "-v", "--backend", &backend()]);
     outcome.is(0, &["warning: the Service web lost its owner, the Site web"]);
     outcome.tells_in_order(&[
-        "Job/team/web is held by",
-        "Pod/team/web-1 is held by",
+        "Job/team/web is blocked by",
+        "Pod/team/web-1 is blocked by",
         "grace period of 30s",
     ]);
 }

@@ -38,7 +38,7 @@ fn a_failure_shows_the_place_the_gap_the_writes_the_chain_and_the_next_command()
             "reference-protection  Secret/dev/dns: added gardener.cloud/reference-protection\n",
             "the step at line 13   Namespace/dev: deleted\n",
             "the control plane     Secret/dev/dns: deleted\n",
-            "  Namespace/dev is held by\n    spec.finalizers kubernetes, which waits for its content\n      Secret/dev/dns is held by\n        \
+            "  Namespace/dev is blocked by\n    spec.finalizers kubernetes, which waits for its content\n      Secret/dev/dns is blocked by\n        \
              finalizer gardener.cloud/reference-protection, last added by reference-protection at ",
             "; reference-protection could remove it, but is stopped\n",
             "finale run 'my stuck.yaml' --seed 3\n",
@@ -58,7 +58,7 @@ fn the_chain_follows_a_foreground_deletion_and_names_the_last_adder() {
         "delete: {object: secret/owner, propagation: Foreground}",
         "expect: {secret/owner: gone}",
     ])
-    .is(1, &["finalizer foregroundDeletion, last added by the step at line 7", "      ConfigMap/default/held is held by\n        finalizer a.io/x, last added by the step at line 6"]);
+    .is(1, &["finalizer foregroundDeletion, last added by the step at line 7", "      ConfigMap/default/held is blocked by\n        finalizer a.io/x, last added by the step at line 6"]);
 }
 
 #[test]

@@ -172,7 +172,7 @@ fn the_namespace_controller_can_be_made_to_take_kinds_in_any_order() {
 fn a_real_backend_refuses_to_order_its_own_steps() {
     crate::support::with_scenario("steps: [{hold: {by: garbage-collector, object: cm/a}}]")
         .finale(&["run", "s.yaml", "--backend", "local"])
-        .is(2, &["only the simulator can order the steps of the garbage-collector"]);
+        .is(2, &["only the simulator can delay the garbage-collector"]);
 }
 
 #[test]

@@ -144,7 +144,10 @@ async fn a_namespace_is_traced_through_dependents_and_captured_without_values() 
     );
     for arguments in [&["cm/team/app"][..], &["cm/team/app", "--full"]] {
         cluster
-            .replays(arguments, &["ConfigMap/team/app is held by", "Secret/team/key is held by"])
+            .replays(
+                arguments,
+                &["ConfigMap/team/app is blocked by", "Secret/team/key is blocked by"],
+            )
             .lacks("hunter2")
             .lacks("aHVudGVyMg");
     }
@@ -167,8 +170,11 @@ async fn a_namespace_is_traced_through_dependents_and_captured_without_values() 
             "strands 2 objects",
         ],
     );
-    let held =
-        ["Namespace/team is held by", "Secret/team/key is held by", "Widget/team/w is held by"];
+    let held = [
+        "Namespace/team is blocked by",
+        "Secret/team/key is blocked by",
+        "Widget/team/w is blocked by",
+    ];
     cluster.replays(&["ns/team"], &held).lacks("detail").lacks("private");
     cluster
         .replays(&["ns/team", "--full"], &held)
@@ -207,7 +213,7 @@ async fn a_terminating_crd_and_a_dead_webhook_are_root_causes() {
         "widget/team/w",
         &["CustomResourceDefinition/widgets.example.com is deleting too"],
     );
-    let scenario = cluster.replays(&["crd/widgets.example.com"], &["Widget/team/w is held by"]);
+    let scenario = cluster.replays(&["crd/widgets.example.com"], &["Widget/team/w is blocked by"]);
     let refused =
         "  - {removeFinalizer: {object: Widget/team/w, name: example.com/hold}, refused: 500}\n";
     cluster
@@ -297,7 +303,7 @@ async fn a_dead_api_service_is_named_and_does_not_hide_the_rest() {
         "--backend",
         &backend(),
     ]);
-    replay.is(0, &["Namespace/team is held by", "Pod/team/p is held by"]);
+    replay.is(0, &["Namespace/team is blocked by", "Pod/team/p is blocked by"]);
 }
 
 #[tokio::test]

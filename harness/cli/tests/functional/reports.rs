@@ -57,7 +57,7 @@ fn junit_tells_failures_errors_and_what_was_not_run() {
         r#"failures="1""#,
         r#"errors="1""#,
         r#"<testcase name="s/good.yaml""#,
-        "is held by",
+        "is blocked by",
     ] {
         assert!(xml.contains(part), "{part} in {xml}");
     }

@@ -18,7 +18,7 @@ fn every_kind_of_expectation_can_fail() {
         ("{matches: {data: {a: b}}}", "no data.a"),
         (
             "{cel: \"object.metadata.name == 'other'\"}",
-            r#"false of {"apiVersion":"v1","kind":"ConfigMap","metadata":{"finalizers":["a.io/x"],"name":"held","namespace":"default"}}"#,
+            r#"false for {"apiVersion":"v1","kind":"ConfigMap","metadata":{"finalizers":["a.io/x"],"name":"held","namespace":"default"}}"#,
         ),
         ("{cel: object.spec.on}", "No such key: spec"),
         ("{count: 2}", "count 1, such as ConfigMap/default/held"),

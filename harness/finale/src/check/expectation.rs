@@ -139,7 +139,7 @@ fn inspect(expectation: &Expectation, record: &ObjectRecord, object: &Object) ->
         let text = if is_secret { "(an expression about a Secret's values)" } else { &cel.text };
         match cel.is_true(&[("object".to_owned(), object.value())]) {
             Ok(true) => {}
-            Ok(false) => gaps.push((text.to_owned(), format!("false of {}", outline(object)))),
+            Ok(false) => gaps.push((text.to_owned(), format!("false for {}", outline(object)))),
             Err(cause) => gaps.push((text.to_owned(), cause.to_string())),
         }
     }

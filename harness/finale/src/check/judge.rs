@@ -39,7 +39,7 @@ pub(crate) enum Outcome<'a> {
     /// Nothing failed, other than known bugs.
     Passed,
     /// An added fault made the run one that the scenario rules out. See [`Judgement::is_unsettled`].
-    Inconclusive,
+    Discarded,
     /// See [`Judgement::failures`].
     Failed(ErrorKind),
     KnownBugMissing(&'a KnownBug),
@@ -71,7 +71,7 @@ impl<'a> Judgement<'a> {
 
     pub fn outcome(&self, baseline: &'a Baseline) -> Outcome<'a> {
         if matches!(baseline, Baseline::Undisturbed(usual) if self.is_unsettled(usual)) {
-            return Outcome::Inconclusive;
+            return Outcome::Discarded;
         }
         if let Some(error_kind) = self.failures.iter().map(|failure| failure.error_kind).max() {
             return Outcome::Failed(error_kind);

@@ -120,7 +120,7 @@ pub(super) struct RunArgs {
     /// How many scenarios to play at once [default: one for each core; on cluster always 1]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
-    /// Show the writes, and what holds anything left deleting, for passing scenarios too
+    /// Show the writes, and what blocks anything left deleting, for passing scenarios too
     #[arg(long, short)]
     pub verbose: bool,
     /// Write a line for every request, reply and watch event

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=finale.schema.json
 version: 1
-description: A finalizer holds its namespace until someone removes it.
+description: A finalizer blocks its namespace until someone removes it.
 steps:
   - apply:
       - {apiVersion: v1, kind: Namespace, metadata: {name: demo}}

@@ -201,7 +201,7 @@ fn attempt(
 impl TrialOutcome {
     fn of(judgement: &Judgement<'_>, baseline: &Baseline) -> Self {
         match (judgement.outcome(baseline), Signature::first(judgement)) {
-            (Outcome::Inconclusive, _) => Self::Discarded,
+            (Outcome::Discarded, _) => Self::Discarded,
             (Outcome::Failed(error_kind), Some(signature)) => Self::Failed(error_kind, signature),
             (Outcome::SurvivorsDiffer(these), _) => Self::SurvivorsDiffer(these),
             _ => Self::Passed { shows_known_bug: judgement.shows_known_bug() },

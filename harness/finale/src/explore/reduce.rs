@@ -104,7 +104,7 @@ fn keys(map: &Value) -> impl Iterator<Item = String> {
 }
 
 fn settles(step: &Value) -> bool {
-    step["settle"].as_bool().unwrap_or(!is_fault(step))
+    crate::scenario::step::settles(step["settle"].as_bool(), is_fault(step))
 }
 
 /// Whether the steps after it count on it to wait.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     check::{judge::Judgement, snapshot::Names},
-    error::{Check, Culprit, Failure},
+    error::{Check, Culprit, ErrorKind, Failure},
     history::History,
     report::secret_mask,
     secrets::Mask,
@@ -29,7 +29,8 @@ impl Signature {
         let mask = secret_mask(judgement.plan, history);
         Some(match judgement.error() {
             Some(error) => Self {
-                check: "bad input".to_owned(),
+                check: if error.error_kind == ErrorKind::Input { "bad input" } else { "error" }
+                    .into(),
                 culprit: String::new(),
                 symptom: mask.apply(&error.summary),
             },

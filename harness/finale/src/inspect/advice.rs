@@ -215,7 +215,7 @@ impl Adviser<'_> {
                             Turn::Obstacle,
                             format!(
                                 "Bring back the server of the webhook {name}. If it has been uninstalled for \
-                             good, delete its configuration, which ends all its webhooks for every object:"
+                             good, delete its configuration. That disables all of its webhooks, for every object:"
                             ),
                         )
                     },
@@ -252,7 +252,7 @@ impl Adviser<'_> {
             }
             Cause::Unreadable { kind, .. } => plain(
                 Turn::Obstacle,
-                format!("Mend what keeps {} from being listed.", kind.resource),
+                format!("Fix what keeps {} from being listed.", kind.resource),
             ),
             Cause::Cycle => plain(
                 Turn::Other,
@@ -273,14 +273,13 @@ impl Adviser<'_> {
                 let hint = match managers {
                     "" => String::new(),
                     _ if managers.starts_with("kubectl") => {
-                        " It came with a kubectl command, so only its name says whose it is."
-                            .to_owned()
+                        " kubectl added it, so go by its name to find that controller.".to_owned()
                     }
                     _ => format!(" It was set by {managers}."),
                 };
                 let safe = format!(
                     "Let the controller that owns {name} finish with {which}.{hint} Read that controller's log, and if it \
-                     has been uninstalled, run it again until then."
+                     has been uninstalled, reinstall it until the object has gone."
                 );
                 (safe, "whatever that controller made for it stays, in the cluster or outside")
             }
@@ -325,7 +324,7 @@ impl Adviser<'_> {
             ("Nothing has asked for it to go. To delete it:", Some(self.on(item, "delete", &[])))
         } else if diagnosis.root.all_causes().any(is_failure) {
             (
-                "The namespace controller fails as its condition says. Mend what that names, and it tries again.",
+                "The namespace controller fails as its condition says. Fix what that names, and it tries again.",
                 None,
             )
         } else if diagnosis.was_denied {
@@ -335,7 +334,7 @@ impl Adviser<'_> {
             )
         } else {
             (
-                "Nothing in sight holds it, so it should go within a minute. If it stays, an admission \
+                "Nothing that was read blocks it, so it should go within a minute. If it stays, an admission \
                  rule refuses a write, or kube-controller-manager is not at work: its log says which.",
                 None,
             )

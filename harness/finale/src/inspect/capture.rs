@@ -45,10 +45,10 @@ pub(super) async fn scenario(
     objects.extend(selection.obstacles());
 
     let mut description =
-        format!("{} and what holds it, as captured from a cluster.", diagnosis.root.item.label());
+        format!("{} and what blocks it, as captured from a cluster.", diagnosis.root.item.label());
     if selection.left_out > 0 {
         let count = plural(selection.left_out as u64, "more object");
-        description += &format!(" It had {count}, each held like one of these or not at all.");
+        description += &format!(" It had {count}, each blocked like one of these or not at all.");
     }
     let steps = json!([{"apply": objects}, {"expect": selection.expectations(&diagnosis.root)}]);
     let scenario =

@@ -58,7 +58,7 @@ fn object(node: &Node) -> Tree {
             ));
         }
         [Cause::TooDeep] => return Tree::leaf(format!("{} (not followed further)", item.label())),
-        [] if item.meta.deleting() => "is deleting, and nothing holds it".to_owned(),
+        [] if item.meta.deleting() => "is deleting, and nothing blocks it".to_owned(),
         _ if item.meta.deleting() => "is deleting".to_owned(),
         _ => undeleted(item),
     };

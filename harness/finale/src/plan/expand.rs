@@ -162,7 +162,7 @@ impl Expander {
         let action = self.action(step).map_err(|error| error.or_at(&place))?;
         let expected_errors =
             expected_errors::read(step, &action).map_err(|message| place.error(message))?;
-        let settles = step.settle.unwrap_or(!matches!(action, Action::Arm(_)));
+        let settles = written::settles(step.settle, matches!(action, Action::Arm(_)));
         let (action, expected_errors) = match (&step.otherwise, expected_errors) {
             (None, expected_errors) => (action, expected_errors),
             (Some(fallback), ExpectedErrors::Allowed(ways)) => {

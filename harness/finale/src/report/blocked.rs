@@ -61,7 +61,7 @@ impl TreeBuilder<'_> {
         let blockers = Blocker::all(object, &spec_finalizers).into_iter();
         let children = blockers.map(|blocker| self.blocker(object, blocker)).collect();
         self.walk.leave();
-        let state = if object.meta.deleting() { "is held by" } else { "has not been deleted" };
+        let state = if object.meta.deleting() { "is blocked by" } else { "has not been deleted" };
         Tree { text: format!("{} {state}", object.label()), children }
     }
 

@@ -32,5 +32,5 @@ pub(crate) fn unchecked(plan: &Plan) -> Option<String> {
     let silent = plan.controllers.iter().filter(|named| named.controller.finalizers.is_none());
     let names = Vec::from_iter(silent.map(|named| named.name.as_str())).join(", ");
     let applies = !names.is_empty() && !plan.checks.waived.contains(&Check::OwnFinalizers);
-    applies.then(|| format!("own-finalizers not checked: none declared by {names}"))
+    applies.then(|| format!("own-finalizers not checked: no finalizers are declared for {names}"))
 }

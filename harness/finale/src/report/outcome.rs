@@ -30,7 +30,7 @@ impl RunReport {
             }
             Outcome::SnapshotDiffers(stored) => snapshot_error(judgement, *stored),
             // An exploration words these two, since it has the other run.
-            Outcome::Inconclusive | Outcome::SurvivorsDiffer(_) | Outcome::Passed => {
+            Outcome::Discarded | Outcome::SurvivorsDiffer(_) | Outcome::Passed => {
                 Default::default()
             }
         };

@@ -152,6 +152,10 @@ impl Engine {
         self.state.borrow().driver.control_plane_state()
     }
 
+    pub fn has_real_control_plane(&self) -> bool {
+        self.control_plane_state() == ControlPlaneState::Unknown
+    }
+
     pub fn refresh_collector(&self) {
         self.state.borrow_mut().driver.refresh_collector();
     }

@@ -57,7 +57,7 @@ impl Variation {
 pub(crate) fn play(plan: &Plan, backend: &Backend, variation: &Variation) -> Result<Run, Failure> {
     if let (Backend::Real(_), Some((party, place))) = (backend, plan.fault_on_control_plane()) {
         let message = format!(
-            "only the simulator can order the steps of the {}; play this with --backend sim",
+            "only the simulator can delay the {}; play this with --backend sim",
             plan.name_of(party)
         );
         return Err(Failure::input(message).or_at(place));

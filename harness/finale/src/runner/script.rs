@@ -59,7 +59,7 @@ async fn set_up(context: &Context<'_>) -> Result<(), Failure> {
     }
     apply::all(context, Who::Setup, &plan.setup, &ExpectedErrors::None).await?;
     let has_accounts = engine.history().participants().iter().any(|it| it.account.is_some());
-    if has_accounts && !engine.is_virtual_time() {
+    if has_accounts && engine.has_real_control_plane() {
         engine.sleep(RBAC_LAG).await;
     }
     Ok(())

@@ -33,8 +33,8 @@ pub(crate) struct Actor {
     /// A CEL expression over `object`. While it is false, the actor leaves the object alone.
     #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub when: Option<String>,
-    /// A CEL expression over `object` and `oldObject`. Only a change of which it is true wakes the
-    /// actor. For a change to one of `with`, the two are the same.
+    /// A CEL expression over `object` and `oldObject`. An update triggers the actor only if it is
+    /// true. After a change to a `with` object, `oldObject` equals `object`.
     #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,
     /// Played whenever an object changes; with `finalizer`, only while it is not deleting. In

@@ -1,4 +1,4 @@
-//! Objects as `kubectl get -o yaml` prints them, with what the server that they came from gave them.
+//! Objects as `kubectl get -o yaml` prints them, with the fields that their server set.
 
 use serde_json::Value;
 
@@ -7,7 +7,7 @@ pub(super) fn is_exported(object: &Value) -> bool {
     ["uid", "deletionTimestamp"].iter().any(|field| object["metadata"][field].is_string())
 }
 
-/// Takes out what was allocated or worked out there, and would be refused in a new object.
+/// Removes the fields that the source cluster assigned, and that a create would refuse.
 pub(crate) fn make_new(object: &mut Value, group: &str, kind: &str) {
     let is_headless = object["spec"]["clusterIP"] == "None";
     let stale: &[&str] = match (group, kind) {
@@ -22,7 +22,7 @@ pub(crate) fn make_new(object: &mut Value, group: &str, kind: &str) {
     for (parent, field) in stale.iter().chain(&deletion).filter_map(|path| path.rsplit_once('/')) {
         object.pointer_mut(parent).and_then(Value::as_object_mut).map(|it| it.remove(field));
     }
-    // Its selector names the uid that it had.
+    // A Job's generated selector names its old uid.
     if (group, kind) == ("batch", "Job") && object["spec"]["selector"].is_object() {
         object["spec"]["manualSelector"] = true.into();
     }

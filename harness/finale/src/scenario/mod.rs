@@ -74,7 +74,7 @@ pub(crate) struct Scenario {
     /// How to tell that the cluster has settled.
     #[serde(default, skip_serializing_if = "is_default")]
     pub settle: Settle,
-    /// The simulator's seed where none is given. It gives the same run only in the same build.
+    /// The simulator's seed, unless `--seed` is given. Default: 0. A seed replays only in one build.
     #[serde(default, skip_serializing_if = "is_default")]
     pub seed: u64,
     /// Whether the end state is compared with the snapshot beside this file. Default: true.

@@ -23,7 +23,7 @@ static FLOAT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-/// A collection that has begun.
+/// A YAML map or list that is still open.
 enum Open<'a> {
     List,
     /// With the key whose value is being read.

@@ -146,7 +146,7 @@ impl<'de, T: Deserialize<'de>, Text: Deserialize<'de>> Deserialize<'de> for Text
     }
 }
 
-/// A key left without a value must not read as a key left out.
+/// Keeps `key:` with no value distinct from an absent key.
 pub(super) fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     input: D,
 ) -> Result<Option<T>, D::Error> {

@@ -120,7 +120,8 @@ pub(crate) struct Step {
     /// The time limit of an `expect`. Default: 30s.
     #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub within: Option<HumanDuration>,
-    /// With false, goes straight on to the next step, and an `expect` need not last.
+    /// If false, the next step starts without waiting for the cluster to settle, and an `expect` is
+    /// not checked again.
     #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub settle: Option<bool>,
     /// Whether a `hold`, `fail` or `crash` comes before or after the server handles the request. Default: before.
@@ -129,7 +130,7 @@ pub(crate) struct Step {
     /// Ends a `hold` or `lag` once this has happened.
     #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub until: Option<Address>,
-    /// How long a `hold` or `lag` lasts, or how long after a `crash` the restart is. Default there: 1s.
+    /// How long a `hold` or `lag` lasts. For a `crash`, the delay before the restart (default 1s).
     #[serde(
         default,
         deserialize_with = "given",
@@ -276,4 +277,9 @@ pub(crate) struct Repeat {
     pub index: Option<String>,
     /// The steps. The cluster does not settle between them.
     pub steps: Vec<At<Step>>,
+}
+
+/// Whether the cluster settles after a step with this `settle`. By default only a fault does not wait.
+pub(crate) fn settles(settle: Option<bool>, is_fault: bool) -> bool {
+    settle.unwrap_or(!is_fault)
 }

@@ -30,7 +30,7 @@ fn add_default_tolerations(spec: &mut Value) {
     }
 }
 
-/// Gives an updated Pod back what the plugins gave it, if the update leaves that out.
+/// Restores the fields that admission set on a Pod's creation, if an update leaves them out.
 pub fn run_update_plugins(call: &Call, new: &mut Value, old: &Value) {
     if call.resource.builtin_kind() != "Pod" || call.subresource.is_some() {
         return;

@@ -1,4 +1,4 @@
-//! The `eviction` subresource, which is a delete as long as no disruption budget has a say.
+//! The `eviction` subresource, which is a delete unless a PodDisruptionBudget applies.
 
 use serde_json::json;
 

@@ -9,7 +9,7 @@ use super::{Payload, Request};
 use crate::registry::{Call, Current, DeleteOptions, Server};
 use crate::status::{self, Result, Status};
 
-/// A PUT's uid is a precondition, where a patch's is a field to validate.
+/// In a PUT the uid is a precondition. In a patch it is validated like any immutable field.
 pub fn check_uid(call: &Call, object: &Value, current: Option<&Current>) -> Result<()> {
     let (wanted, actual) =
         (object["metadata"]["uid"].text(), current.map_or("", |current| &current.stored.uid));

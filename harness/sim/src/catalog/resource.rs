@@ -58,7 +58,7 @@ pub struct Resource {
     pub subresources: Vec<&'static str>,
     pub namespaced: bool,
     pub collection: CollectionId,
-    /// Names this version under this schema. An object stored in the same form is served as it is.
+    /// Identifies this version and schema. An object stored with the same form needs no conversion.
     pub form: u64,
     pub traits: Traits,
     /// The entry in the CRD's `spec.versions`, for a custom resource.

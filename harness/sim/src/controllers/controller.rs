@@ -57,9 +57,9 @@ impl Item {
     }
 }
 
-/// Who takes a step, and the request that the step presents as.
+/// The controller that takes a step, and the API request that a fault matches it by.
 pub struct Intent {
-    pub actor: &'static str,
+    pub controller: &'static str,
     pub verb: Verb,
     pub collection: CollectionId,
     /// The name is empty for a whole collection.
@@ -67,15 +67,15 @@ pub struct Intent {
 }
 
 impl Intent {
-    pub fn new(actor: &'static str, verb: Verb, item: &Item) -> Self {
-        Self { actor, verb, collection: item.collection, key: item.key.clone() }
+    pub fn new(controller: &'static str, verb: Verb, item: &Item) -> Self {
+        Self { controller, verb, collection: item.collection, key: item.key.clone() }
     }
 }
 
 /// What a step did.
 pub struct Outcome {
     pub description: String,
-    /// The message of the 501, if the step met one.
+    /// Set if the step needed something that the simulator does not model.
     pub unmodelled: Option<String>,
 }
 

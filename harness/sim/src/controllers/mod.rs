@@ -38,13 +38,13 @@ const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 const API_SERVER: &str = "kube-apiserver";
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1000);
 
-/// One thing that a built-in controller did. It displays as what was done, without the actor.
+/// One thing that a built-in controller did. It displays as what was done, without its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Step {
     /// `garbage-collector`, `namespace-controller`, `crd-registrar`, `crd-finalizer` or
     /// `apiservice-controller`.
-    pub actor: &'static str,
+    pub controller: &'static str,
     description: String,
     unmodelled: Option<String>,
 }
@@ -71,9 +71,9 @@ pub struct PendingStep {
 }
 
 impl PendingStep {
-    /// As [`Step::actor`].
-    pub fn actor(&self) -> &'static str {
-        self.intent.actor
+    /// As [`Step::controller`].
+    pub fn controller(&self) -> &'static str {
+        self.intent.controller
     }
 
     /// The verb by which a fault addresses it. That is `delete` for every step of the default
@@ -184,7 +184,11 @@ impl Controllers {
             self.queue.park(task, Retries::backoff(since, LONGEST_BACKOFF));
             Outcome::will_retry(&error)
         });
-        Step { actor: intent.actor, description: format!("{subject}: {description}"), unmodelled }
+        Step {
+            controller: intent.controller,
+            description: format!("{subject}: {description}"),
+            unmodelled,
+        }
     }
 }
 
@@ -235,7 +239,7 @@ mod tests {
         for mut copy in [controllers.clone(), controllers] {
             let step = copy.set_aside(&server, 3).unwrap();
             assert_eq!(
-                (step.actor(), step.verb(), step.name()),
+                (step.controller(), step.verb(), step.name()),
                 ("counter", Verb::Update, Some("default"))
             );
             assert_eq!(copy.run(&mut server, step).to_string(), "Namespace/default: number 1");

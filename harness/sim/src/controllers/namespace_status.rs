@@ -11,7 +11,7 @@ pub struct Findings {
     pub errors: Vec<String>,
     /// How many objects remain, by `plural.group`.
     pub remaining: BTreeMap<String, usize>,
-    /// How many of them each finalizer holds.
+    /// How many of them have each finalizer.
     pub finalizers: BTreeMap<String, usize>,
     /// The controller's guess at how long the rest will take to go.
     pub estimate_seconds: u64,

@@ -121,7 +121,7 @@ impl WorkQueue {
         self.ready.len()
     }
 
-    /// Sets a ready task aside. Until it is begun, it is not made ready again.
+    /// Takes a ready task off the queue. It cannot be queued again until it begins.
     pub fn set_aside(&mut self, index: usize) -> Option<Arc<Task>> {
         self.ready.remove(index)
     }

@@ -27,7 +27,7 @@ pub fn record_stored_version(crd: &mut Value) {
     }
 }
 
-/// What the first delete adds.
+/// Adds the finalizer and the condition that a CRD gets when it is first deleted.
 pub fn begin_termination(crd: &mut Value, now: &str) {
     let mut finalizers = crd["metadata"]["finalizers"].items().to_vec();
     if !finalizers.iter().any(|finalizer| finalizer == CLEANUP_FINALIZER) {
@@ -98,7 +98,7 @@ fn check_label(report: &mut Report, field: &str, text: &str) {
 
 fn validate_versions(report: &mut Report, versions: &Value) {
     let list = versions.items();
-    // The server folds a schema that all versions share into one field, and blames that.
+    // If all versions share a schema, the server reports its errors under `spec.validation`.
     let shared = list.iter().all(|version| version["schema"] == list[0]["schema"]);
     for (index, version) in list.iter().enumerate() {
         let (path, schema) =

@@ -48,13 +48,13 @@ pub fn prepare_create(server: &Server, resource: &Resource, object: &mut Value) 
         _ => {}
     }
     if resource.custom.is_none() && resource.has_subresource("status") {
-        // Prints the zero values of the fresh status.
+        // Pruning gives the empty status its zero values, as Go's serialisation does.
         resource.schema().prune(object);
     }
     Ok(())
 }
 
-/// Undoes what the endpoint may not change, and counts the generation.
+/// Resets the fields that this endpoint may not change, and increments `generation`.
 pub fn prepare_update(server: &Server, call: &Call, new: &mut Value, old: &Value) -> Result<()> {
     let (resource, kind) = (call.resource, call.resource.builtin_kind());
     if call.subresource == Some("status") {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::pod;
 use crate::validation::{Report, metadata};
 
-/// Counts a DaemonSet's templates in the annotation that stands for a retired field.
+/// Maintains the annotation in which a DaemonSet counts the changes to its template.
 pub fn count_template(new: &mut Value, old: Option<&Value>) {
     const KEY: &str = "deprecated.daemonset.template.generation";
     let count = |set: &Value| {

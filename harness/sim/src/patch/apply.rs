@@ -81,16 +81,16 @@ fn require_fit(
     role: &str,
     allow_duplicates: bool,
 ) -> Result<(), Error> {
-    let faults = typed::check(root, object, allow_duplicates);
-    let faults: Vec<_> =
-        faults.iter().map(|(path, message)| format!("{path}: {message}")).collect();
-    let faults = match &faults[..] {
+    let violations = typed::check(root, object, allow_duplicates);
+    let violations: Vec<_> =
+        violations.iter().map(|(path, message)| format!("{path}: {message}")).collect();
+    let violations = match &violations[..] {
         [] => return Ok(()),
         [only] => only.clone(),
-        _ => format!("errors:\n  {}", faults.join("\n  ")),
+        _ => format!("errors:\n  {}", violations.join("\n  ")),
     };
     let object = describe(object);
-    Err(Error::Internal(format!("failed to create typed {role} object ({object}): {faults}")))
+    Err(Error::Internal(format!("failed to create typed {role} object ({object}): {violations}")))
 }
 
 fn describe(object: &Value) -> String {

@@ -23,7 +23,7 @@ pub(super) struct Manager {
 }
 
 impl Manager {
-    /// The writer, as yet owning nothing.
+    /// The writer's entry, with no fields yet.
     pub fn new(writer: &Writer, applied: bool) -> Self {
         Self {
             name: if writer.manager.is_empty() { "unknown" } else { writer.manager }.to_owned(),

@@ -171,7 +171,8 @@ impl MergeKey {
         places
     }
 
-    /// The server's insertion sort, in which an item that `old` lacks passes, and is passed by, any other.
+    /// The server's insertion sort. An item missing from `old` compares as less than any other, and
+    /// any other as less than it.
     fn in_old_order(self, items: Vec<Value>, old: &[Value]) -> Vec<Value> {
         let mut sorted: Vec<(Option<usize>, Value)> = Vec::new();
         for item in items {
@@ -261,7 +262,7 @@ fn merge_list(
     Ok(key.arrange(merged, &edits, &kept))
 }
 
-/// Each repeat gives its place to the last item, as on the server.
+/// As on the server, a duplicate is removed by moving the last item into its place.
 fn remove_repeats(items: &mut Vec<Value>) {
     let mut first = 0;
     while first < items.len() {

@@ -75,54 +75,58 @@ pub(super) fn item_step(list: &List, item: &Value) -> String {
     try_item_step(list, item).unwrap_or_else(|_| format!("v:{item}"))
 }
 
-/// Why `value` does not fit its type: for each fault, its path and a message.
+/// Why `value` does not fit its type: for each violation, its path and a message.
 pub(super) fn check(node: &Node, value: &Value, allow_duplicates: bool) -> Vec<(String, String)> {
-    let fault = |message: String| vec![(String::new(), message)];
+    let violation = |message: String| vec![(String::new(), message)];
     let below = |step: &dyn Fn() -> String, node: &Node, value: &Value| {
-        let faults = check(node, value, allow_duplicates).into_iter();
-        faults.map(|(path, message)| (step() + &path, message)).collect::<Vec<_>>()
+        let violations = check(node, value, allow_duplicates).into_iter();
+        violations.map(|(path, message)| (step() + &path, message)).collect::<Vec<_>>()
     };
-    let mut faults = Vec::new();
+    let mut violations = Vec::new();
     match (node, node.object(), value) {
         (Node::Any, ..) | (.., Value::Null) => {}
         (Node::Scalar(scalar), ..) => {
-            return scalar_fault(*scalar, value).map(fault).unwrap_or_default();
+            return scalar_violation(*scalar, value).map(violation).unwrap_or_default();
         }
         (Node::List(list), _, Value::Array(items)) => {
             let mut seen = BTreeSet::new();
             for (index, item) in items.iter().enumerate() {
                 if list.identity == Identity::None {
-                    faults.extend(below(&|| format!("[{index}]"), &list.item, item));
+                    violations.extend(below(&|| format!("[{index}]"), &list.item, item));
                     continue;
                 }
                 let step = match try_item_step(list, item) {
                     Ok(step) => step,
-                    Err(why) => return [faults, fault(format!("element {index}: {why}"))].concat(),
+                    Err(why) => {
+                        return [violations, violation(format!("element {index}: {why}"))].concat();
+                    }
                 };
                 if !allow_duplicates && !seen.insert(step.clone()) {
-                    faults
-                        .extend(fault(format!("duplicate entries for key {}", print_step(&step))));
+                    violations.extend(violation(format!(
+                        "duplicate entries for key {}",
+                        print_step(&step)
+                    )));
                 }
-                faults.extend(below(&|| print_step(&step), &list.item, item));
+                violations.extend(below(&|| print_step(&step), &list.item, item));
             }
         }
         (_, Some(object), Value::Object(entries)) => {
             for (key, entry) in entries {
                 let Some(node) = object.child(key) else {
-                    faults.push((format!(".{key}"), "field not declared in schema".to_owned()));
+                    violations.push((format!(".{key}"), "field not declared in schema".to_owned()));
                     break;
                 };
-                faults.extend(below(&|| format!(".{key}"), node, entry));
+                violations.extend(below(&|| format!(".{key}"), node, entry));
             }
         }
         (_, Some(object), _) if object.untyped => {}
-        (_, Some(_), _) => return fault(format!("expected map, got &{{{}}}", go_print(value))),
-        (_, None, _) => return fault(format!("expected list, got &{{{}}}", go_print(value))),
+        (_, Some(_), _) => return violation(format!("expected map, got &{{{}}}", go_print(value))),
+        (_, None, _) => return violation(format!("expected list, got &{{{}}}", go_print(value))),
     }
-    faults
+    violations
 }
 
-fn scalar_fault(scalar: Scalar, value: &Value) -> Option<String> {
+fn scalar_violation(scalar: Scalar, value: &Value) -> Option<String> {
     match scalar {
         Scalar::Bool if !value.is_boolean() => {
             Some(format!("expected boolean, got &{{{}}}", go_print(value)))

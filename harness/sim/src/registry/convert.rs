@@ -1,4 +1,4 @@
-//! Between the version that a request speaks and the version that is stored.
+//! Converts between the API version of a request and the storage version.
 
 use std::sync::Arc;
 use std::time::Duration;

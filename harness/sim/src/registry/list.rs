@@ -19,7 +19,7 @@ pub struct PageRequest<'a> {
     pub limit: Option<usize>,
     /// The `continue` token; empty for the first page.
     pub token: &'a str,
-    /// Lists the past, in place of the present.
+    /// The resource version to list at, if not the latest.
     pub exact_version: Option<u64>,
 }
 

@@ -184,7 +184,7 @@ impl Server {
     fn validate(&mut self, call: &Call, new: &Value, old: Option<&Value>) -> Result<()> {
         let resource = call.resource;
         let mut report = Report::default();
-        // A custom resource is decoded whatever type it claims, and blamed under that type.
+        // A custom resource is decoded whatever its `kind` says, and errors name that kind.
         let (api_version, kind) = (new["apiVersion"].text(), new["kind"].text());
         if kind != resource.kind {
             report.invalid("kind", kind, &format!("must be {}", resource.kind));

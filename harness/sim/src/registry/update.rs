@@ -49,7 +49,7 @@ fn keep_system_fields(new: &mut Value, old: &Value) {
     new.unset("selfLink");
 }
 
-/// Whether the update takes away the last thing that holds a deleting object.
+/// Whether the update removes the last thing that blocks a deleting object.
 fn releases(call: &Call, current: &Current, new: &Value) -> bool {
     current.stored.deleting
         && new["metadata"]["finalizers"].items().is_empty()
@@ -77,14 +77,14 @@ impl Server {
         self.run_validating(&Attempt::update(call, &new, old))?;
         patch::ignore_time_only_change(old, &mut new);
         if releases(call, current, &new) {
-            // The write itself is never stored: the reply shows it, and watchers see the old state go.
+            // The write is never stored: the reply shows it, but the DELETED event has the old state.
             self.remove(call, &current.stored);
             return Ok(Arc::new(Object::encode(&new, current.stored.version, call.resource.form)));
         }
         self.commit(call, new, Some(&current.stored))
     }
 
-    /// A read, a change and an update with nothing in between.
+    /// An atomic read-modify-write.
     pub fn edit(&mut self, call: &Call, change: impl FnOnce(&mut Value)) -> Result<Arc<Object>> {
         let current = self.load(call)?.ok_or_else(|| call.not_found())?;
         let mut new = current.value.clone();

@@ -185,7 +185,7 @@ fn pull_policy(image: &str) -> &'static str {
     }
 }
 
-/// What a Pod gets and a template does not.
+/// The defaults that apply to a Pod but not to a pod template.
 fn pod(spec: &mut Entries) {
     set(spec, "enableServiceLinks", true);
     let host_network = spec.get("hostNetwork") == Some(&Value::Bool(true));

@@ -238,12 +238,12 @@ pub(super) fn normalize_numbers(value: &mut Value) {
     }
 }
 
-/// Whether storage cannot tell `value` from the field's never having been set.
+/// Whether `value` is stored in the same way as an unset field.
 fn is_unset(field: &Field, value: &Value) -> bool {
     match (&field.node, value) {
         (_, Value::Null) => true,
         _ if field.go.pointer => false,
-        // An empty list asks for ownership to be forgotten, and goes once that is done.
+        // `managedFields: []` clears field ownership, so it is kept until that is done.
         (Node::List(_), Value::Array(items)) => items.is_empty() && field.name != "managedFields",
         (Node::Object(_), Value::Object(entries)) => entries.is_empty(),
         (Node::Scalar(Scalar::String | Scalar::Bytes), Value::String(text)) => text.is_empty(),

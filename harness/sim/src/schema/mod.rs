@@ -107,7 +107,7 @@ impl Schema {
         }
     }
 
-    /// Checks a custom resource against its schema and rules, forgiving what `old` already had.
+    /// Checks a custom resource against its schema and rules, ratcheting what `old` already had.
     /// A built-in is checked for types only. Names, labels and finalizers are the caller's to check.
     ///
     /// A violation whose reason is [`Violation::UNMODELLED`] means that there is no verdict.
@@ -167,7 +167,7 @@ fn finish_validation(
 ) -> Vec<Violation> {
     let duplicates = |object| validate::duplicates(root, object, &Path::Root);
     let repeated = duplicates(new);
-    // One old duplicate anywhere excuses them all.
+    // If the old object had any duplicate list item, the server skips this check.
     if !repeated.is_empty() && old.is_none_or(|old| duplicates(old).is_empty()) {
         found.extend(repeated);
     }

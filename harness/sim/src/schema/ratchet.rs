@@ -1,11 +1,12 @@
-//! Pairs the parts of an object with those of its old self, so that an old fault can be forgiven.
+//! Validation ratcheting: pairs each value with its old one, so that an invalid value is accepted
+//! while it is unchanged.
 
 use serde_json::Value;
 
 use super::node::Identity;
 use super::structural::Structural;
 
-/// The old self of a list item. Only a list with keys has one.
+/// The previous value of a list item. Items can be paired only in a list with keys.
 pub(super) fn old_item<'a>(
     list: &Structural,
     item: &Value,
@@ -15,7 +16,7 @@ pub(super) fn old_item<'a>(
     old_list?.as_array()?.iter().find(|old| keys.iter().all(|key| old.get(key) == item.get(key)))
 }
 
-/// Whether the server sees no change. It cannot pair, and so never forgives, an undeclared field.
+/// Whether the server sees no change. A field that the schema does not declare counts as changed.
 pub(super) fn is_unchanged(schema: &Structural, new: &Value, old: Option<&Value>) -> bool {
     match (new, old) {
         (Value::Object(new), Some(Value::Object(old))) => {

@@ -1,7 +1,7 @@
 //! The CEL rules of a CRD: `x-kubernetes-validations`.
 //!
 //! kube-cel evaluates the rules of one value at a time. The walk is done here, because the server
-//! pairs list items with their old selves by key and forgives what has not changed.
+//! pairs list items with their old values by key, and ratchets those that have not changed.
 
 use std::sync::{LazyLock, OnceLock};
 

@@ -105,7 +105,7 @@ fn check_type(schema: &Structural, value: &Value, path: &Path, found: &mut Found
     }
 }
 
-/// A fault that the server cannot place, and so lays on the whole object.
+/// A violation with no field path, which the server reports on the whole object.
 fn pathless(detail: &str) -> Violation {
     Violation::invalid(&Path::Root, "\"\"", detail)
 }
@@ -122,7 +122,7 @@ fn check_format(schema: &Structural, text: &str, path: &Path, found: &mut Found)
     }
 }
 
-/// Only the first fault of a string is reported.
+/// Only the first violation of a string is reported.
 fn check_string(limits: &Limits, text: &str, path: &Path, found: &mut Found) {
     let length = text.chars().count() as u64;
     if let Some(max) = limits.length.max.filter(|max| length > *max) {
@@ -208,21 +208,22 @@ fn check_object(
 }
 
 fn check_alternatives(limits: &Limits, value: &Value, path: &Path, found: &mut Found) {
-    let faults = |schema: &Structural| {
+    let violations = |schema: &Structural| {
         let mut found = Found::new();
         keywords(schema, value, None, path, &mut found);
         found
     };
     let failed = |what: &str| pathless(&format!("\"{path}\" must {what}"));
-    let passes = |results: &[Found]| results.iter().filter(|faults| faults.is_empty()).count();
+    let passes =
+        |results: &[Found]| results.iter().filter(|violations| violations.is_empty()).count();
     let first = |results: Vec<Found>| results.into_iter().next().unwrap_or_default();
 
-    let any_of: Vec<_> = limits.any_of.iter().map(faults).collect();
+    let any_of: Vec<_> = limits.any_of.iter().map(violations).collect();
     if !any_of.is_empty() && passes(&any_of) == 0 {
         found.push(failed("validate at least one schema (anyOf)"));
         found.extend(first(any_of));
     }
-    let one_of: Vec<_> = limits.one_of.iter().map(faults).collect();
+    let one_of: Vec<_> = limits.one_of.iter().map(violations).collect();
     if !one_of.is_empty() && passes(&one_of) != 1 {
         let count = match passes(&one_of) {
             0 => "none valid".to_owned(),
@@ -233,13 +234,13 @@ fn check_alternatives(limits: &Limits, value: &Value, path: &Path, found: &mut F
             found.extend(first(one_of));
         }
     }
-    let all_of: Vec<_> = limits.all_of.iter().map(faults).collect();
+    let all_of: Vec<_> = limits.all_of.iter().map(violations).collect();
     if passes(&all_of) != all_of.len() {
         let none = if passes(&all_of) == 0 { ". None validated" } else { "" };
         found.extend(all_of.into_iter().flatten());
         found.push(failed(&format!("validate all the schemas (allOf){none}")));
     }
-    if limits.not.as_ref().is_some_and(|schema| faults(schema).is_empty()) {
+    if limits.not.as_ref().is_some_and(|schema| violations(schema).is_empty()) {
         found.push(failed("not validate the schema (not)"));
     }
 }

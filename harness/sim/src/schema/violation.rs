@@ -58,7 +58,7 @@ impl Violation {
         Self::new(path, "FieldValueNotSupported", "Unsupported value", &detail)
     }
 
-    /// Whether the server skips the CEL rules of an object that has this fault.
+    /// Whether the server skips the CEL rules of an object that has this violation.
     pub(super) fn blocks_rules(&self) -> bool {
         matches!(
             self.reason.strip_prefix("FieldValue"),

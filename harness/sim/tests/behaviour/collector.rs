@@ -23,7 +23,7 @@ fn a_background_cascade_waits_at_each_finalizer() {
     child(&mut cluster, "leaf", &middle, &[]);
     assert!(cluster.plane.is_settled());
     cluster.delete(&map("top")).ok();
-    assert_eq!(cluster.plane.run_step(cluster.now, 0).actor, "garbage-collector");
+    assert_eq!(cluster.plane.run_step(cluster.now, 0).controller, "garbage-collector");
     cluster.settle();
     assert_eq!(cluster.names(MAPS), ["leaf", "middle"]);
     cluster.release(&map("middle")).ok();

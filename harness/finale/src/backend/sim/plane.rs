@@ -86,7 +86,10 @@ impl SimulatedPlane {
             Transit::Step(step, gated) => {
                 let step = self.simulator.run_pending(time, step);
                 if let Some(what) = step.unmodelled() {
-                    to_gate(Input::StepUnmodelled { controller: step.actor, what: what.into() });
+                    to_gate(Input::StepUnmodelled {
+                        controller: step.controller,
+                        what: what.into(),
+                    });
                 }
                 return gated
                     .into_iter()
@@ -203,7 +206,7 @@ impl ControlPlane for SimulatedPlane {
 
 /// A step as a fault addresses it, if one can.
 fn describe(id: u64, step: &PendingStep) -> Option<Box<BuiltInStep>> {
-    let controller = BUILT_INS.iter().position(|name| *name == step.actor())?;
+    let controller = BUILT_INS.iter().position(|name| *name == step.controller())?;
     let (group, plural) = step.resource()?;
     let (namespace, name) = (step.namespace().map(str::to_owned), step.name().map(str::to_owned));
     let route = Route::bare(step.verb(), Resource::new(group, plural), namespace, name);

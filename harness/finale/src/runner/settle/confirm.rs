@@ -16,7 +16,7 @@ use crate::{
         request::{self, JSON, METADATA_LIST},
         route::Resource,
     },
-    backend::{ControlPlaneState, canary},
+    backend::canary,
     error::Failure,
     history::Who,
     runner::client::Client,
@@ -40,7 +40,7 @@ impl<'a> Confirmer<'a> {
     pub async fn is_settled(&self) -> Result<bool, Failure> {
         let engine = self.client.engine;
         let collections = engine.gate().observed();
-        let is_real = engine.control_plane_state() == ControlPlaneState::Unknown;
+        let is_real = engine.has_real_control_plane();
         for (resource, version) in collections {
             // A CRD may have come back, with objects that it had left behind.
             self.client.observe(&resource, &version).await?;

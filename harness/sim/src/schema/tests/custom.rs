@@ -26,7 +26,7 @@ fn create(spec_schema: &Value, spec: Value) -> Vec<String> {
     lines(with_spec(spec_schema).validate(&json!({"spec": spec}), None))
 }
 
-/// The fields at fault when a write changes the spec and adds a finalizer.
+/// The invalid fields when a write changes the spec and adds a finalizer.
 fn update(spec_schema: &Value, old: Value, new: Value) -> Vec<String> {
     let new = json!({"metadata": {"finalizers": ["a/b"]}, "spec": new});
     let found = with_spec(spec_schema).validate(&new, Some(&json!({"metadata": {}, "spec": old})));

@@ -68,7 +68,8 @@ impl Child {
         let (pipe, mut writer) = io::pipe()?;
         ioctl_fionbio(&pipe, true).map_err(io::Error::from)?;
         check_can_fork()?;
-        // SAFETY: this is the only thread, so the child inherits no lock that is held.
+        // SAFETY: no other thread runs, so the child inherits no lock that is held. jemalloc's
+        // threads may, but its `pthread_atfork` handlers take their locks.
         let id = unsafe { libc::fork() };
         if id < 0 {
             return Err(io::Error::last_os_error().into());
