@@ -205,7 +205,10 @@ impl Step {
 }
 
 fn require_one_action(schema: &mut Schema) {
-    schema.insert("oneOf".to_owned(), ACTIONS.map(|key| json!({"required": [key]})).into());
+    schema.insert(
+        "oneOf".to_owned(),
+        Vec::from(ACTIONS.map(|key| json!({"required": [key]}))).into(),
+    );
 }
 
 /// A deletion with options.
