@@ -1,5 +1,7 @@
 //! Decides the outcome of a run, for `run`, `bench`, `explore` and `cargo test` alike.
 
+use std::cell::OnceCell;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -56,6 +58,8 @@ pub(crate) struct Judgement<'a> {
     pub failures: Vec<Failure>,
     known_bugs: KnownBugs<'a>,
     known_failures: Vec<Failure>,
+    /// Rendered on first use, since an exploration never reads it.
+    end_state: OnceCell<String>,
 }
 
 impl<'a> Judgement<'a> {
@@ -66,7 +70,7 @@ impl<'a> Judgement<'a> {
         let known_bugs = KnownBugs::new(plan, run);
         let all = violations.into_iter().chain(run.failure.clone());
         let (known_failures, failures) = all.partition(|failure| known_bugs.cover(failure));
-        Self { plan, run, failures, known_bugs, known_failures }
+        Self { plan, run, failures, known_bugs, known_failures, end_state: OnceCell::new() }
     }
 
     pub fn outcome(&self, baseline: &'a Baseline) -> Outcome<'a> {
@@ -81,7 +85,7 @@ impl<'a> Judgement<'a> {
             (Baseline::Undisturbed(usual), _) => self.compare_survivors(usual),
             (_, Some(bug)) => Outcome::KnownBugMissing(bug),
             (Baseline::MissingSnapshot, _) => Outcome::SnapshotDiffers(None),
-            (Baseline::Snapshot(stored), _) if *stored != self.end_state() => {
+            (Baseline::Snapshot(stored), _) if stored != self.end_state() => {
                 Outcome::SnapshotDiffers(Some(stored))
             }
             (Baseline::Snapshot(_) | Baseline::None, _) => Outcome::Passed,
@@ -89,8 +93,8 @@ impl<'a> Judgement<'a> {
     }
 
     /// As a snapshot holds it.
-    pub fn end_state(&self) -> String {
-        snapshot::render(&self.run.history)
+    pub fn end_state(&self) -> &str {
+        self.end_state.get_or_init(|| snapshot::render(&self.run.history))
     }
 
     pub fn shows_known_bug(&self) -> bool {

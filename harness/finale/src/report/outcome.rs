@@ -63,7 +63,7 @@ fn snapshot_error(judgement: &Judgement<'_>, stored: Option<&str>) -> (Error, BT
         let line = format!("{}: {}", names.label(&record.last), snapshot::state(record));
         !stored_lines.contains(&*line)
     });
-    let actual = judgement.end_state() + "\n";
+    let actual = format!("{}\n", judgement.end_state());
     let diff = similar::TextDiff::from_lines(&stored, &actual);
     let diff =
         diff.unified_diff().missing_newline_hint(false).header("snapshot", "this run").to_string();

@@ -130,7 +130,7 @@ impl<'a> Job<'a> {
                 RunReport::default()
             },
             warnings: report::warnings(self.plan, &run),
-            end_state: steps_passed.then(|| judgement.end_state()),
+            end_state: steps_passed.then(|| judgement.end_state().to_owned()),
             took: Duration::ZERO,
             trace: run.trace,
         }
