@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+use crate::support::in_repository;
 
 fn documented_layers() -> Vec<String> {
-    let page = fs::read_to_string(format!("{ROOT}/docs/architecture.md")).unwrap();
+    let page = fs::read_to_string(in_repository("docs/architecture.md")).unwrap();
     let section = page.split("\n## ").find(|section| section.starts_with("Layers")).unwrap();
     let names = section.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
     names.map(str::to_owned).collect()
@@ -61,7 +61,7 @@ fn every_way_to_name_another_layer_is_seen() {
 
 #[test]
 fn the_page_lists_every_module() {
-    let entries = fs::read_dir(format!("{ROOT}/harness/finale/src")).unwrap();
+    let entries = fs::read_dir(in_repository("harness/finale/src")).unwrap();
     let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
     assert_eq!(
         BTreeSet::from_iter(names.filter(|name| name != "lib.rs")),
@@ -73,7 +73,7 @@ fn the_page_lists_every_module() {
 fn a_layer_imports_only_those_above_it() {
     let layers = documented_layers();
     for (position, layer) in layers.iter().enumerate() {
-        let mut imports = imports_below(&Path::new(ROOT).join("harness/finale/src").join(layer), 1);
+        let mut imports = imports_below(&in_repository("harness/finale/src").join(layer), 1);
         imports.retain(|name| !layers[..=position].contains(name));
         assert!(imports.is_empty(), "{layer} imports {imports:?}");
     }

@@ -1,5 +1,6 @@
 //! Builds the requests that Finale itself sends. Paths come from `Resource::path`, already escaped.
 
+use finale_api::query::Query;
 use http::{Method, header};
 use serde::Serialize;
 
@@ -68,9 +69,10 @@ pub(crate) fn decoded(request: &Request) -> Option<Request> {
 
 /// Makes a list read the objects as they were at `revision`.
 pub(crate) fn rewind(list: &mut Request, revision: &str) {
-    let given = form_urlencoded::parse(list.uri().query().unwrap_or_default().as_bytes());
+    let given = Query::of(list.uri());
     // A server's cache, which answers such a list, ignores `limit` too.
-    let kept = given.filter(|(name, _)| !name.starts_with("resourceVersion") && name != "limit");
+    let kept =
+        given.pairs().filter(|(name, _)| !name.starts_with("resourceVersion") && *name != "limit");
     let mut query = form_urlencoded::Serializer::new(String::new());
     query.extend_pairs(kept);
     query.extend_pairs([("resourceVersion", revision), ("resourceVersionMatch", "Exact")]);

@@ -37,14 +37,9 @@ impl From<&ProcessError> for ErrorKind {
     fn from(error: &ProcessError) -> Self {
         match error {
             ProcessError::Ended(_) | ProcessError::Wait(_) => Self::Check,
-            ProcessError::Fork(error) => error.into(),
+            ProcessError::Fork(ForkError::OtherThreads(_)) => Self::Input,
+            ProcessError::Fork(_) => Self::Backend,
         }
-    }
-}
-
-impl From<&ForkError> for ErrorKind {
-    fn from(error: &ForkError) -> Self {
-        if matches!(error, ForkError::OtherThreads(_)) { Self::Input } else { Self::Backend }
     }
 }
 

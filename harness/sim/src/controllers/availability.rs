@@ -5,11 +5,10 @@ use finale_api::route::Verb;
 use finale_api::service::{ServiceReference, Unreachable};
 use serde_json::Value;
 
-use super::{API_SERVER, Controller, Intent, Item, Outcome, Queue};
-use crate::catalog::{self, API_SERVICES, ENDPOINT_SLICES, SERVICES};
+use super::{Controller, Intent, Item, Outcome, Queue, edit_status};
+use crate::catalog::{API_SERVICES, ENDPOINT_SLICES, SERVICES};
 use crate::condition::Condition;
-
-use crate::registry::{Call, Server};
+use crate::registry::Server;
 use crate::status::{Result, Status};
 use crate::store::{Change, Span};
 
@@ -72,11 +71,8 @@ impl Controller for AvailabilityController {
         (): &(),
     ) -> Result<Outcome> {
         let Some(registration) = item.find(server) else { return Ok(Outcome::nothing_to_do()) };
-        let (condition, now) =
-            (availability(server, &registration.value()["spec"]["service"]), server.timestamp());
-        let call =
-            Call::by(API_SERVER, catalog::builtin(API_SERVICES), &item.key).through("status");
-        server.edit(&call, |registration| condition.set_on(registration, &now))?;
+        let condition = availability(server, &registration.value()["spec"]["service"]);
+        edit_status(server, item, |registration, now| condition.set_on(registration, now))?;
         let unmodelled = (condition.reason == UNCHECKED).then(|| condition.message.clone());
         Ok(Outcome { description: condition.message, unmodelled })
     }

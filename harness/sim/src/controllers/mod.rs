@@ -26,10 +26,11 @@ use task::Task;
 
 use crate::callout::Progress;
 use crate::catalog::{
-    API_SERVICES, CRDS, ENDPOINT_SLICES, MUTATING_WEBHOOKS, NAMESPACES, POLICIES, POLICY_BINDINGS,
-    Resource, SERVICES, VALIDATING_WEBHOOKS,
+    self, API_SERVICES, CRDS, ENDPOINT_SLICES, MUTATING_WEBHOOKS, NAMESPACES, POLICIES,
+    POLICY_BINDINGS, Resource, SERVICES, VALIDATING_WEBHOOKS,
 };
-use crate::registry::Server;
+use crate::registry::{Call, Server};
+use crate::status::Result;
 use crate::store::Change;
 
 /// The field manager of the collector and the namespace controller.
@@ -192,6 +193,18 @@ impl Controllers {
     }
 }
 
+/// Writes the status of a CRD or an APIService, as the API server's own controllers do. `change` is
+/// given the object and the time.
+fn edit_status(
+    server: &mut Server,
+    item: &Item,
+    change: impl FnOnce(&mut Value, &str),
+) -> Result<()> {
+    let now = server.timestamp();
+    let call = Call::by(API_SERVER, catalog::builtin(item.collection), &item.key).through("status");
+    server.edit(&call, |object| change(object, &now)).map(drop)
+}
+
 /// Removes a finalizer from an object's `metadata`, or from a namespace's `spec`.
 fn remove_finalizer(parent: &mut Value, name: &str) {
     let others = parent["finalizers"].items().iter().filter(|other| *other != name);
@@ -204,7 +217,6 @@ type FixedHasher = std::hash::BuildHasherDefault<std::hash::DefaultHasher>;
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::status::Result;
 
     /// Counts the namespaces, one step for each.
     #[derive(Clone)]

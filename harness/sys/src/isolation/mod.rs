@@ -21,7 +21,7 @@ use std::{io, ops::ControlFlow, process::ExitStatus};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::{
-    platform::{IS_EXACT, check_can_fork, in_processes, prepare, seeded, set_clock, stopwatch},
+    platform::{IS_EXACT, in_processes, prepare, seeded, set_clock, stopwatch},
     threads::on_threads,
 };
 

@@ -2,16 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::ForkError;
 pub use super::threads::on_threads as in_processes;
 
 /// Whether a seed replays byte for byte.
 pub const IS_EXACT: bool = false;
-
-/// Always succeeds, since nothing is forked.
-pub fn check_can_fork() -> Result<(), ForkError> {
-    Ok(())
-}
 
 /// Does nothing, since no state is seeded.
 pub fn prepare(_epoch_seconds: u64, _build_tables: impl FnOnce() + Send) {}

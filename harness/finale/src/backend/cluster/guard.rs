@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use finale_api::json::Json;
+use finale_api::{json::Json, query::Query};
 use http::{
     HeaderValue, Method, StatusCode,
     header::{ACCEPT, ACCEPT_ENCODING},
@@ -172,9 +172,9 @@ impl Guard {
 
     /// The server would also delete whatever came to match after the check, so each is deleted by name.
     async fn delete_collection(&self, route: &Route, request: &Request) -> Outcome {
-        let query = form_urlencoded::parse(request.uri().query().unwrap_or("").as_bytes());
+        let query = Query::of(request.uri());
         let selectors =
-            query.filter(|(name, _)| matches!(&**name, "labelSelector" | "fieldSelector"));
+            query.pairs().filter(|(name, _)| matches!(*name, "labelSelector" | "fieldSelector"));
         let selectors =
             form_urlencoded::Serializer::new(String::new()).extend_pairs(selectors).finish();
         let listed = self.connection.get(&format!("{}?{selectors}", policy::path(route))).await?;

@@ -2,6 +2,7 @@
 //!
 //! Between the guard's read and the write, someone else can put an object under the same name.
 
+use finale_api::query::Query;
 use http::{
     HeaderValue,
     header::{CONTENT_LENGTH, CONTENT_TYPE},
@@ -73,14 +74,14 @@ pub(super) fn deletion(request: &Request, uid: &str) -> Result<Request, Denial> 
 /// The server reads a deletion's query only if it has no body, so the options move into the body.
 fn query_options(request: &Request) -> Result<Value, Denial> {
     let mut options = json!({});
-    for (name, value) in form_urlencoded::parse(request.uri().query().unwrap_or("").as_bytes()) {
-        match &*name {
-            "propagationPolicy" => options[&*name] = json!(value),
-            "dryRun" => options[&*name] = json!([value]),
+    for (name, value) in Query::of(request.uri()).pairs() {
+        match name {
+            "propagationPolicy" => options[name] = json!(value),
+            "dryRun" => options[name] = json!([value]),
             "gracePeriodSeconds" | "orphanDependents" => {
-                options[&*name] = serde_json::from_str(&value).map_err(|_| malformed())?;
+                options[name] = serde_json::from_str(value).map_err(|_| malformed())?;
             }
-            "uid" | "resourceVersion" => options["preconditions"][&*name] = json!(value),
+            "uid" | "resourceVersion" => options["preconditions"][name] = json!(value),
             _ => {}
         }
     }

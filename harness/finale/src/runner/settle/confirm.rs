@@ -11,6 +11,7 @@ use serde_json::json;
 
 use crate::{
     api::{
+        blockers::Wait,
         catalog::Kind,
         object::{Head, Key, split_api_version},
         request::{self, JSON, METADATA_LIST},
@@ -114,8 +115,8 @@ impl<'a> Confirmer<'a> {
         for object in history.existing().filter(|object| history.touched().contains(&object.key)) {
             let (meta, owners) = (&object.meta, &object.meta.owner_references);
             if !owners.is_empty()
-                || meta.has_finalizer("foregroundDeletion")
-                || meta.has_finalizer("orphan")
+                || meta.has_finalizer(Wait::Dependents.finalizer())
+                || meta.has_finalizer(Wait::Orphaning.finalizer())
             {
                 involved.insert((&*object.key.resource.group, &*object.kind));
             }

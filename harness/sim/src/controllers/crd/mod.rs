@@ -6,11 +6,10 @@ mod names;
 use std::collections::BTreeMap;
 
 use finale_api::route::Verb;
-use serde_json::Value;
 
-use super::{API_SERVER, Controller, Intent, Item, Outcome, Queue};
-use crate::catalog::{self, CRDS};
-use crate::registry::{Call, Server};
+use super::{Controller, Intent, Item, Outcome, Queue, edit_status};
+use crate::catalog::CRDS;
+use crate::registry::Server;
 use crate::status::Result;
 use crate::store::{Change, CollectionId};
 
@@ -58,14 +57,4 @@ impl Controller for CrdController {
             Work::EndCleanup => self.end_cleanup(server, queue, crd),
         }
     }
-}
-
-fn edit_status(
-    server: &mut Server,
-    crd: &Item,
-    change: impl FnOnce(&mut Value, &str),
-) -> Result<()> {
-    let now = server.timestamp();
-    let call = Call::by(API_SERVER, catalog::builtin(CRDS), &crd.key).through("status");
-    server.edit(&call, |crd| change(crd, &now)).map(drop)
 }

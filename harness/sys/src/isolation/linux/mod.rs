@@ -7,7 +7,6 @@ mod thread_count;
 pub use self::{
     ambient::{prepare, seeded, set_clock, stopwatch},
     processes::in_processes,
-    thread_count::check_can_fork,
 };
 
 /// Whether a seed replays byte for byte.

@@ -20,7 +20,7 @@ use rustix::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::check_can_fork;
+use super::thread_count::check_can_fork;
 use crate::isolation::{ForkError, ProcessError};
 
 /// As [`crate::isolation::on_threads`], with a process for each piece of work.
